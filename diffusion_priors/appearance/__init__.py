@@ -1,0 +1,1 @@
+"""What both methods learn from scans: scaling, locating, evidence and trust."""

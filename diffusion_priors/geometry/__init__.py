@@ -1,0 +1,1 @@
+"""Volumes, distances, surfaces and alignment, in LPS millimetres."""

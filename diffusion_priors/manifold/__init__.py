@@ -1,0 +1,1 @@
+"""Diffusion maps of shapes and their Karcher pre-images (Thorstensen et al.)."""

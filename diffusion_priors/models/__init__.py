@@ -1,0 +1,1 @@
+"""The one pipeline, a fitter for each method, and the model file."""

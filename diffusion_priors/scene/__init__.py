@@ -1,0 +1,1 @@
+"""The library's only use of Slicer and Qt."""

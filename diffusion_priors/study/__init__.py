@@ -1,0 +1,1 @@
+"""Batches, cross-validation, group statistics and reports."""

@@ -1,0 +1,1 @@
+"""Diffusion-wavelet models of landmarks and their search (Essafi et al.)."""
