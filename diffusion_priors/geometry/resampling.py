@@ -1,10 +1,12 @@
 """Values of a volume at other places."""
 
+from collections.abc import Callable
+
 import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
-from .volume import Array, Grid, Volume
+from .volume import Array, Grid, Volume, affine_of
 
 
 def resample(volume: Volume, grid: Grid, *, fill: float | None = 0, nearest: bool = False) -> Array:
@@ -51,3 +53,31 @@ def covered(inner: Grid, outer: Grid) -> Array:
         index = sum((step * axis for step, axis in zip(row[:-1], axes, strict=True)), row[-1])
         inside &= np.abs(index - np.float32((size - 1) / 2)) <= size / 2
     return inside
+
+
+def shrink(volume: Volume, spacing: Array, clean: Callable[[Array], Array]) -> Volume:
+    """Means over voxels of about this size, on the axes that are much finer than that.
+
+    `clean` turns slices into float32 first; a few at a time, as the volume may fill the memory.
+    The cells divide each axis evenly, so a flipped volume gives the flipped result.
+    """
+    shape = np.array(volume.array.shape)
+    ratio = spacing / volume.spacing
+    sizes = np.where(ratio > 1.4, np.maximum(np.round(shape / ratio), 1), shape).astype(int)
+
+    def averaged(array: Array, axis: int) -> Array:
+        if sizes[axis] == shape[axis]:
+            return array
+        edges = np.linspace(0, shape[axis], sizes[axis] + 1)[:, None] - np.arange(shape[axis])
+        weights = np.diff(np.clip(edges, 0, 1), axis=0) * sizes[axis] / shape[axis]
+        return np.moveaxis(np.tensordot(array, weights.astype(np.float32), (axis, 1)), -1, axis)
+
+    slabs = []
+    for slab in np.array_split(volume.array, min(shape[0], 1 + volume.array.size // 500_000)):
+        slab = clean(slab)
+        for axis in range(volume.ndim - 1, 0, -1):
+            slab = averaged(slab, axis)
+        slabs.append(slab)
+    steps = shape / sizes
+    array = np.ascontiguousarray(averaged(np.concatenate(slabs), 0))
+    return Volume(array, volume.affine @ affine_of(np.diag(steps), (steps - 1) / 2))
