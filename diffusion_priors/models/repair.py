@@ -1,27 +1,66 @@
-"""Completing a drawn shape that has a part missing, a blob added or only a few slices."""
+"""Completing a drawn shape that has a part missing or a blob added, with either method."""
+
+from dataclasses import replace
 
 import numpy as np
+from scipy import ndimage
 
-from ..geometry.alignment import boundary_points, find_pose
-from ..geometry.anatomy import LabelMap
-from ..geometry.resampling import covered, resample
-from ..geometry.volume import Array, Grid, Volume
+from ..geometry.distances import signed_distance
+from ..geometry.surfaces import fill
+from ..geometry.volume import Array, Grid
+from ..manifold.fields import labels_of
+from .drawings import observe_labels as observe_labels
 from .fitting import Fit, Fitter, Guide, Observation
 
-
-def observe_labels(
-    label_map: LabelMap, grid: Grid, mean_distances: Array, *, complete: bool
-) -> Observation:
-    labels = label_map.volume
-    template = [Volume(field, grid.affine) for field in mean_distances]
-    masks = [labels.with_array(labels.array == i + 1) for i in range(len(template))]
-    mean = [boundary_points(shape.with_array(shape.array < 0)) for shape in template]
-    pose = find_pose([boundary_points(mask) for mask in masks], template, mean)
-    shares = np.stack([resample(mask, grid.moved(pose)) for mask in masks])
-    shares = np.concatenate([1 - shares.sum(axis=0, keepdims=True), shares])
-    trust = covered(grid.moved(pose), labels.grid).astype(np.float32)
-    return Observation(labels.grid, pose, grid, np.log(shares.clip(1e-3)), trust, None)
+STIFF = 100.0  # A prior's weight under which a fit is the model's own shape.
+ROUNDS = 4
+DEEP = 7.0
+WIDE = 2.0
+SHARE = 0.03
+GROW = 1.5
+FIRST = 0.6
 
 
 def mend(observation: Observation, fitter: Fitter, guide: Guide, prior_weight: float) -> Fit:
-    return fitter.fit(observation, guide, prior_weight)
+    """The fit that keeps what is drawn, save where that strays far from the model."""
+    if observation.evidence is None or not prior_weight:
+        return fitter.fit(observation, guide, prior_weight)
+    grid, drawn = observation.grid, labels_of(-observation.evidence)
+    known, doubted = observation.trust > 0.5, observation
+    for turn in range(ROUNDS):
+        expected = _labels(fitter.fit(doubted, guide, STIFF), grid)
+        # At first the damage draws the model towards itself and so looks smaller than it is.
+        damage = _damage(drawn, expected, known, grid, DEEP * (FIRST if turn < ROUNDS - 1 else 1))
+        doubted = replace(observation, trust=observation.trust * ~damage)
+        if not damage.any():
+            break
+    return fitter.fit(doubted, guide, prior_weight)
+
+
+def _damage(drawn: Array, expected: Array, known: Array, grid: Grid, deep: float) -> Array:
+    """Regions where the two differ much more than they do along most of the boundary."""
+    voxel, damage = float(grid.spacing.min()), np.zeros(grid.shape, bool)
+    for index in range(1, expected.max() + 1):
+        have, want = drawn == index, expected == index
+        to_have, to_want = (signed_distance(mask, grid.spacing) for mask in (have, want))
+        rim = known & (np.abs(to_have) < voxel)
+        usual = max(np.median(np.abs(to_want - to_have)[rim]) if rim.any() else 0, 0.4 * voxel)
+        for wrong, depth in ((want & ~have, to_have), (have & ~want, to_want)):
+            regions, count = ndimage.label(wrong & known & (depth > WIDE * usual))
+            sizes = np.bincount(regions.ravel())
+            severe = np.bincount(regions[depth > deep * usual], minlength=count + 1) > 0
+            severe &= sizes > SHARE * np.count_nonzero(want & known)
+            severe[0] = False
+            if severe.any():
+                reach = ndimage.distance_transform_edt(~severe[regions], grid.spacing)
+                damage |= reach < WIDE * usual + GROW * voxel
+    return damage
+
+
+def _labels(fit: Fit, grid: Grid) -> Array:
+    if fit.fields is not None:
+        return labels_of(np.concatenate([np.zeros_like(fit.fields[:1]), fit.fields]))
+    labels = np.zeros(grid.shape, np.uint8)
+    for index, surface in enumerate(fit.surfaces or [], 1):
+        labels[fill(surface, grid)] = index
+    return labels

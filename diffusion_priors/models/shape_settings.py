@@ -13,8 +13,8 @@ class ShapeSettings:
     image_term: ImageTerm = field(
         default="learned",
         metadata={
-            "help": "What moves the surface: learned evidence, or the paper's local threshold (eq. 40) or "
-            "edges with a balloon force (eq. 41)."
+            "help": "What moves the surface: learned evidence, or the paper's local threshold "
+            "(eq. 40) or edges with a balloon force (eq. 41)."
         },
     )
     metric: Metric = field(default="l2", metadata={"help": "The distance between two shapes."})
@@ -24,14 +24,14 @@ class ShapeSettings:
     preimage: Preimage = field(
         default="karcher",
         metadata={
-            "help": "The way on to the manifold: as a Karcher mean (Algorithm 1) or at constant embedding "
-            "(Algorithm 2)."
+            "help": "The way on to the manifold: as a Karcher mean (Algorithm 1) or at "
+            "constant embedding (Algorithm 2)."
         },
     )
     bandwidth: float | None = field(
         default=None,
         metadata={
-            "help": "The kernel's width, as a multiple of the median distance between training shapes."
+            "help": "The kernel's width, as a multiple of the median distance between shapes."
         },
     )
     dimension: int | None = field(
