@@ -9,7 +9,7 @@ from ..geometry.distances import signed_distance
 from ..geometry.surfaces import fill
 from ..geometry.volume import Array, Grid
 from ..manifold.fields import labels_of
-from .drawings import observe_labels as observe_labels
+from .sketches import observe_labels as observe_labels
 from .fitting import Fit, Fitter, Guide, Observation
 
 STIFF = 100.0  # A prior's weight under which a fit is the model's own shape.
