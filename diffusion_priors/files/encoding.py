@@ -1,7 +1,6 @@
 """Nests of dataclasses as JSON and arrays. Decoding builds only what the annotations name."""
 
 import dataclasses
-from functools import cache
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
@@ -71,7 +70,6 @@ def _first_that_fits(data: Any, kinds: tuple[Any, ...], arrays: list[Array]) -> 
     return decode(data, last, arrays)
 
 
-@cache
 def _fields(kind: Any) -> dict[str, Any]:
     hints = get_type_hints(kind)
     return {field.name: hints[field.name] for field in dataclasses.fields(kind) if field.init}

@@ -7,8 +7,11 @@ from dataclasses import replace
 from itertools import count
 from typing import TypeAlias
 
+import numpy as np
+
 from ..errors import InputError
 from ..geometry.anatomy import Structure
+from ..geometry.volume import Volume
 from .segments import Segment, Segmentation, unnamed
 
 Labels: TypeAlias = str | int | Sequence[str | int]
@@ -69,6 +72,21 @@ def by_structure(segmentation: Segmentation, structure: Structure) -> list[Segme
     named = [one for part in structure.name.split("+") for one in _by_name(segmentation, part)]
     nameless = [one for one in segmentation.segments if not is_named(one.structure)]
     return named or [one for one in nameless if one.structure.value == structure.value]
+
+
+def may_be_chosen(segmentation: Segmentation, labels: Sequence[str]) -> Segmentation:
+    """Without the voxels of plain labels that are not asked for, of which an atlas has many."""
+    parts = [part.strip() for label in labels for part in label.split("+")]
+    if segmentation.binary or not parts or not all(part.isdecimal() for part in parts):
+        return segmentation
+    nothing = Volume(np.zeros((0,) * segmentation.grid.ndim, bool), segmentation.grid.affine)
+    segments = [
+        one
+        if is_named(one.structure) or one.structure.value in map(int, parts)
+        else Segment(one.structure, nothing)
+        for one in segmentation.segments
+    ]
+    return replace(segmentation, segments=segments)
 
 
 def every_structure(segmentation: Segmentation) -> list[list[Segment]]:

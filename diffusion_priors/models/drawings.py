@@ -1,125 +1,130 @@
-"""A drawn shape as an observation, for either method."""
+"""One case's labels, made ready to learn from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
 
 from ..errors import InputError
-from ..geometry.alignment import Outline, boundary_points, find_pose
-from ..geometry.anatomy import LabelMap
-from ..geometry.resampling import covered, resample
-from ..geometry.volume import Array, Grid, Volume, apply
-from ..manifold.fields import redistanced
-from .fitting import Observation
+from ..files.grids import grown, reframed
+from ..files.segmentations import painted
+from ..files.segments import Segment
+from ..geometry.anatomy import Structure
+from ..geometry.volume import Array, Grid, Volume
+from ..limits import require_voxels
+from .cleaning import far_pieces, fill_gaps
+from .problems import Problem
+from .readings import share_inside
 
-_NATS_PER_VOXEL = 3.0
-_MOST_POINTS = 500
+_MARGIN = 3
+_SPECK = 8
+"""Voxels up to which a far piece is a stray even if most cases have one."""
 
 
-def observe_labels(
-    label_map: LabelMap, grid: Grid, mean_distances: Array, *, complete: bool
-) -> Observation:
-    """The labels as evidence. Unless `complete`, slices left undrawn are not trusted."""
-    whole, structures = label_map.volume, len(mean_distances)
-    if not whole.array.any():
-        raise InputError("The shape is empty. Draw at least a part of it, or choose its label.")
-    (box,) = ndimage.find_objects((whole.array > 0).view(np.uint8))
-    labels = whole.cropped(tuple(slice(max(side.start - 2, 0), side.stop + 2) for side in box))
-    slices = {} if complete else drawn_slices(labels.array > 0)
-    outline = _slice_outline(labels, slices, structures) if slices else _outline(labels, structures)
-    if sum(map(len, outline)) < 4 * grid.ndim or not np.ptp(np.vstack(outline), axis=0).any():
-        raise InputError("The shape has next to no boundary. Draw more of it.")
-    template = [Volume(field, grid.affine) for field in mean_distances]
-    mean = [
-        boundary_points(shape.with_array(shape.array <= max(shape.array.min(), 0)))
-        for shape in template
+@dataclass(eq=False)
+class Drawing:
+    name: str
+    labels: Volume
+    view: Grid
+    scan: Grid | None
+    far: list[list[Array]]
+    """For each structure, its small and far pieces."""
+    hidden: Array
+    """For each structure, the share that a smaller one covers."""
+
+
+def draw(name: str, groups: Sequence[Sequence[Segment]], grid: Grid, scan: Grid | None) -> Drawing:
+    corners = np.vstack([segment.mask.grid.corners() for group in groups for segment in group])
+    view = _view(grid, corners, scan)
+    box = view.cropped(_widened(view.box_around(corners), view))
+    require_voxels(box.shape, name)
+    labels = painted(groups, box, name)
+    counts = np.array([np.count_nonzero(labels.array == at + 1) for at in range(len(groups))])
+    sizes = np.array([max(segment.size for segment in group) for group in groups])
+    far = [_far_pieces(labels, value) for value in range(1, len(groups) + 1)]
+    return Drawing(name, labels, view, scan, far, 1 - counts * box.voxel_size / sizes)
+
+
+def parts_of_anatomy(drawings: Sequence[Drawing]) -> Array:
+    """For each structure, whether most cases have a far piece of it, which is then no stray."""
+    has = [[any(len(one) > _SPECK for one in far) for far in each.far] for each in drawings]
+    return np.asarray(np.mean(has, axis=0) > 0.6)
+
+
+def finish(
+    drawing: Drawing, structures: Sequence[Structure], anatomy: Array, problems: list[Problem]
+) -> Volume:
+    """The labels without strays and gaps, cropped."""
+
+    def warn(cause: str, remedy: str) -> None:
+        problems.append(Problem(drawing.name, cause, remedy, fatal=False))
+
+    labels = drawing.labels
+    for structure, hidden in zip(structures, drawing.hidden, strict=True):
+        if hidden > 0.999:
+            raise InputError(
+                f"other segments cover all of {structure.name!r}. "
+                "Choose labels that do not overlap with --label."
+            )
+        if hidden > 0.05:
+            cause = (
+                f"{hidden:.0%} of {structure.name!r} overlaps a smaller structure and goes to it"
+            )
+            warn(cause, "To keep it whole, choose it alone with --label.")
+    for structure, far, real in zip(structures, drawing.far, anatomy, strict=True):
+        if strays := [piece for piece in far if not real or len(piece) <= _SPECK]:
+            labels.array[tuple(np.vstack(strays).T)] = 0
+            cause = f"{sum(map(len, strays))} stray voxels far from {structure.name!r} are ignored"
+            warn(cause, "If they belong to it, join them to it.")
+    (box,) = ndimage.find_objects((labels.array > 0).view(np.uint8))
+    drawn = labels.cropped(_widened(box, labels.grid))
+    labels = fill_gaps(drawn)
+    if not np.array_equal(labels.array, drawn.array):
+        warn("it is drawn on some slices only; the gaps are filled", "Draw more for finer detail.")
+    if drawing.scan is not None:
+        inside = share_inside(voxel_points(labels, 20_000), drawing.scan, slack=0.75)
+        if inside < 0.5:
+            raise InputError(
+                f"its labels {'barely' if inside else 'do not'} overlap its scan in space. Load "
+                "both in Slicer, and check that they are of one case and that no header was lost."
+            )
+        if inside < 1:
+            cause = f"{1 - inside:.1%} of its labels lies beyond its scan; the shape is kept whole"
+            warn(cause, "Check that the labels overlay the scan.")
+    return labels
+
+
+def voxel_points(labels: Volume, most: int) -> Array:
+    """The centres of some labelled voxels, drawn evenly."""
+    flat = np.flatnonzero(labels.array)
+    if len(flat) > most:
+        flat = np.random.default_rng(0).choice(flat, most, replace=False)
+    return labels.grid.to_world(np.column_stack(np.unravel_index(flat, labels.array.shape)))
+
+
+def _view(grid: Grid, corners: Array, scan: Grid | None) -> Grid:
+    """Where the labels tell inside from outside. A cropped file's border is not a cut face."""
+    shape = np.array(grid.shape)
+    reached = np.rint(grid.to_index(corners))
+    tight = (reached.min(axis=0) <= 0).all() and (reached.max(axis=0) >= shape - 1).all()
+    if scan is not None:
+        return grown(grid, scan.corners())
+    return reframed(grid, 0 * shape - _MARGIN, shape + _MARGIN) if tight else grid
+
+
+def _widened(box: tuple[slice, ...], grid: Grid) -> tuple[slice, ...]:
+    return tuple(
+        slice(max(side.start - _MARGIN, 0), min(side.stop + _MARGIN, size))
+        for side, size in zip(box, grid.shape, strict=True)
+    )
+
+
+def _far_pieces(labels: Volume, value: int) -> list[Array]:
+    mask = labels.with_array(labels.array == value)
+    if not mask.array.any():
+        return []
+    (box,) = ndimage.find_objects(mask.array.view(np.uint8))
+    return [
+        piece + np.array([side.start for side in box]) for piece in far_pieces(mask.cropped(box))
     ]
-    pose = find_pose(outline, template, mean)
-    placed = grid.moved(pose)
-    trust = covered(placed, whole.grid).astype(np.float32)
-    if slices:
-        labels = _thickened(labels, slices)
-        trust *= _near_slices(slices, labels.grid, placed)
-    shares = np.stack(
-        [
-            resample(labels.with_array(labels.array == index), placed, fill=None)
-            for index in range(structures + 1)
-        ]
-    )
-    scores = redistanced(-shares, grid.spacing) * np.float32(
-        -_NATS_PER_VOXEL / 2 / grid.spacing.min()
-    )
-    evidence = np.maximum(scores - np.logaddexp.reduce(scores, axis=0), -20)
-    return Observation(whole.grid, pose, grid, evidence, trust, None)
-
-
-def drawn_slices(mask: Array) -> dict[int, Array]:
-    """For a shape drawn on some slices only, those slices by axis; otherwise nothing."""
-    if mask.ndim < 3:
-        return {}
-    slices, explained = {}, np.zeros_like(mask)
-    for axis in range(3):
-        areas = np.count_nonzero(np.moveaxis(mask, axis, 0), axis=(1, 2))
-        # A drawn slice, or two or three together, stands far above the slices on both sides.
-        sheets = np.flatnonzero(areas > 3 * ndimage.grey_opening(areas, 4, mode="constant"))
-        runs = np.count_nonzero(np.diff(sheets) > 1) + 1
-        # One short run is as likely a whole shape on thick slices.
-        if len(sheets) == 1 or runs > 1:
-            flat = np.moveaxis(mask, axis, 0)[sheets]
-            # Where sheets of another axis cross, they leave lines but no area.
-            filled = ndimage.binary_erosion(flat, np.ones((1, 2, 2), bool)).any(axis=(1, 2))
-            if filled.any():
-                slices[axis] = sheets[filled]
-                np.moveaxis(explained, axis, 0)[slices[axis]] = True
-    return slices if np.count_nonzero(mask & explained) > 0.9 * np.count_nonzero(mask) else {}
-
-
-def _outline(labels: Volume, structures: int) -> Outline:
-    """Boundary points, without those of stray pieces, which would upset the moments."""
-    outline = []
-    for index in range(1, structures + 1):
-        pieces, _ = ndimage.label(labels.array == index)
-        sizes = np.bincount(pieces.ravel())
-        sizes[0] = 0
-        main = labels.with_array((sizes > 0.2 * sizes.max())[pieces])
-        outline.append(boundary_points(main, max(100, _MOST_POINTS // structures)))
-    return outline
-
-
-def _slice_outline(labels: Volume, slices: dict[int, Array], structures: int) -> Outline:
-    """Boundary points within the drawn slices: their flat faces are no boundary."""
-    outline = []
-    for index in range(1, structures + 1):
-        parts = []
-        for axis, numbers in slices.items():
-            for number in numbers:
-                plane = Volume(labels.array.take(number, axis) == index, np.eye(3))
-                points = boundary_points(plane, max(20, _MOST_POINTS // structures // len(numbers)))
-                parts.append(np.insert(points, axis, number, axis=1))
-        outline.append(labels.grid.to_world(np.vstack(parts)))
-    return outline
-
-
-def _thickened(labels: Volume, slices: dict[int, Array]) -> Volume:
-    """Every voxel given the label of the nearest drawn slice."""
-    array, least = labels.array, np.full((1, 1, 1), np.inf)
-    for axis, numbers in slices.items():
-        gaps = np.abs(np.arange(array.shape[axis])[:, None] - numbers)
-        distance = np.moveaxis(gaps.min(axis=1)[:, None, None] * labels.spacing[axis], 0, axis)
-        array = np.where(
-            distance < least, labels.array.take(numbers[gaps.argmin(axis=1)], axis), array
-        )
-        least = np.minimum(least, distance)
-    return labels.with_array(array)
-
-
-def _near_slices(slices: dict[int, Array], source: Grid, placed: Grid) -> Array:
-    indices = apply(np.linalg.inv(source.affine), placed.points())
-    near = np.zeros(placed.shape, bool)
-    for axis, numbers in slices.items():
-        # Wide enough that a slice is seen wherever it falls between the working voxels.
-        reach = max(
-            0.5, 0.9 * np.abs(np.linalg.solve(source.affine, placed.affine)[axis, :-1]).max()
-        )
-        for number in numbers:
-            near |= np.abs(indices[..., axis] - number) < reach
-    return near
