@@ -152,8 +152,8 @@ def _crossings(surface: Surface, shape: tuple[int, ...]) -> tuple[Array, Array, 
         rays = low[:, face] + np.stack(np.divmod(place, sizes[1, face]))
         x, y = corners[0][:, face] - rays[0], corners[1][:, face] - rays[1]
         shares = np.stack([x[a] * y[b] - x[b] * y[a] for a, b in ((2, 1), (0, 2), (1, 0))])
-    entering = (shares > 0).all(axis=0)
-    hit = entering | (shares < 0).all(axis=0)
+    entering = shares.min(axis=0) > 0
+    hit = entering | (shares.max(axis=0) < 0)
     shares = shares[:, hit]
     depths = (shares * corners[-1][:, face[hit]]).sum(axis=0) / shares.sum(axis=0)
     return rays[:, hit], depths, entering[hit]

@@ -110,7 +110,7 @@ def crossings(field: Volume, points: Array, normals: Array) -> tuple[Array, Arra
     rising = (low < 0) & (high >= 0)
     places = steps[:, :-1] + np.diff(steps) * low / np.where(rising, low - high, 1)
     nearest = np.where(rising, np.abs(places), np.inf).argmin(axis=1)
-    found = rising.any(axis=1)
+    found = np.asarray(rising.any(axis=1))
     return np.where(found, places[np.arange(len(points)), nearest], 0), found
 
 

@@ -124,6 +124,7 @@ def _smooth_model(mesh: Mesh, template: Array) -> ShapeModel:
         np.repeat(fields, ndim, axis=0)[:, None].astype(np.float32),
         np.tile(np.arange(ndim), rank)[:, None],
         np.repeat(np.log2(np.arange(rank) // 4 + 1).astype(int), ndim),
+        np.arange(rank * ndim),
         np.ones(rank * ndim),
         np.zeros((0, rank * ndim)),
         np.inf,

@@ -32,17 +32,16 @@ def learn_patches(images: list[Volume], shapes: Array, index: Array, keep: int) 
     radius = radius_of(shapes.mean(axis=0)) / images[0].spacing.min()
     strides = 2 ** np.arange(int(np.clip(np.round(np.log2(radius / REACH)), 1, 3)), -1, -1)
     patches, support = [], []
-    for stride in strides:
-        total = sum(
-            _patches_at(blurred(image, stride), shape[index], stride)
-            for image, shape in zip(images, shapes, strict=True)
-        )
+    for stride in strides.tolist():
+        total = np.zeros((len(index), *[2 * _RADIUS + 1] * shapes.shape[2]), np.float32)
+        for image, shape in zip(images, shapes, strict=True):
+            total += _patches_at(blurred(image, stride), shape[index], stride)
         ratios = []
         for image, shape in zip(images[:_SUPPORT_CASES], shapes, strict=False):
             smooth = blurred(image, stride)
             others = _normalised(total - _patches_at(smooth, shape[index], stride))
             ratios.append(image_support(correlations(smooth, shape[index], others, stride)[0]))
-        patches.append(_normalised(np.asarray(total)))
+        patches.append(_normalised(total))
         support.append(np.mean(ratios, axis=0))
     shares = np.minimum(support / (np.quantile(support, 0.8, axis=1, keepdims=True) + 1e-12), 1)
     best = np.sort(np.argsort(-shares.mean(axis=0), kind="stable")[:keep])

@@ -15,6 +15,8 @@ _SHARED = 0.5
 _POSE_DEVIATION = 0.2
 """As a share of the shape's radius, in radians, and as a share of its size."""
 _DAMPING = 0.1
+_MOST_MODES = 400
+"""Finer modes are left out of a search: they cost most of its time and move it least."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,8 +58,9 @@ class Placement:
     def step(self, pulls: Pulls, detail: float = 1.0) -> float:
         """One Gauss-Newton step with the coarsest share `detail` of the levels; returns its mm."""
         model, poses = self.model, len(self._motion)
-        level = detail * model.levels.max(initial=0)
-        count = max(int(np.searchsorted(model.levels, level, side="right")), len(self._standard))
+        levels = model.levels[:_MOST_MODES]
+        count = int(np.searchsorted(levels, detail * levels.max(initial=0), side="right"))
+        count = max(count, len(self._standard))
         state = np.concatenate(
             [self._motion, self._standard, np.zeros(count - len(self._standard))]
         )

@@ -10,8 +10,12 @@ from ..geometry.volume import Array, apply
 from .tree import WaveletTree
 from .varimax import varimax
 
+_BAND = 36
+_MOST_BANDS = 6
 _MOST_MODES = 40
-"""For one level and axis. It bounds a model's size and a fit's time, however many cases."""
+"""For one band and axis."""
+_MOST_VALUES = 3_000_000
+"""In all the modes together. Beyond it the weakest go, so that a model stays small."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +32,8 @@ class ShapeModel:
     axes: Array
     """(modes, w) the axis along which it does."""
     levels: Array
+    groups: Array
+    """Modes of one group come from one PCA."""
     deviations: Array
     """Each mode's own standard deviation, which after varimax is not an eigenvalue's root."""
     scores: Array
@@ -61,10 +67,9 @@ class ShapeModel:
         """The model of the other cases. The tree and the correspondence stay as they are."""
         scores = np.delete(self.scores, list(cases), axis=0)
         centre = scores.mean(axis=0)
-        groups = self.levels * self.mean.shape[1] + self.axes[:, 0]
         blocks = []
-        for group in np.unique(groups):
-            held = np.flatnonzero(groups == group)
+        for group in np.unique(self.groups):
+            held = np.flatnonzero(self.groups == group)
             data = (scores - centre)[:, held]
             blocks.append((self.levels[held[0]], self.axes[held[0]], self.fields[held], data))
         model = _assemble(self.shape(centre), len(scores), blocks, 1.0, self.axes.shape[1])
@@ -74,17 +79,31 @@ class ShapeModel:
 def wavelet_model(shapes: Array, tree: WaveletTree, *, variance: float = 0.99) -> ShapeModel:
     """PCA and varimax for each level of the tree and each axis, on aligned shapes (N, n, d).
 
-    Varimax acts on the modes' values at the landmarks, where they are meant to be local.
+    The paper has one PCA for a level. Here a level with more wavelets than a cohort could span is
+    cut into a few regions first, which lowers the error on unseen shapes. Varimax acts on the
+    modes' values at the landmarks, where they are meant to be local.
     """
     mean = shapes.mean(axis=0)
     coefficients = tree.transform(shapes - mean)
+    centres = np.square(tree.basis).T @ mean
     blocks = (
         (level, np.array([axis]), tree.basis.T[held][:, None], coefficients[:, held, axis])
         for level in np.unique(tree.levels)
-        for held in [tree.levels == level]
+        for members in [np.flatnonzero(tree.levels == level)]
+        for held in _regions(members, centres, min(-(-len(members) // _BAND), _MOST_BANDS))
         for axis in range(mean.shape[1])
     )
     return _assemble(mean, len(shapes), blocks, variance, 1)
+
+
+def _regions(members: Array, centres: Array, count: int) -> list[Array]:
+    """The members in `count` equal parts, cut across their longest side."""
+    if count == 1:
+        return [members]
+    members = members[np.argsort(centres[members, centres[members].std(axis=0).argmax()])]
+    half = count // 2
+    first, second = np.split(members, [len(members) * half // count])
+    return _regions(first, centres, half) + _regions(second, centres, count - half)
 
 
 def global_model(shapes: Array, *, variance: float = 0.99) -> ShapeModel:
@@ -106,9 +125,9 @@ def _assemble(
 ) -> ShapeModel:
     """A block is a level, its axes, its functions (k, w, n) and the cases' coefficients (N, k)."""
     fields, scores = [np.zeros((0, width, len(mean)))], [np.zeros((cases, 0))]
-    levels, axes = [], []
+    levels, groups, axes = [], [], []
     noise = 1e-5 * np.linalg.norm(mean - mean.mean(axis=0))
-    for level, along, functions, data in blocks:
+    for group, (level, along, functions, data) in enumerate(blocks):
         _, values, components = np.linalg.svd(data, full_matrices=False)
         energy = np.cumsum(values**2)
         enough = int(np.searchsorted(energy, variance * energy[-1])) + 1
@@ -124,15 +143,18 @@ def _assemble(
         fields.append((modes * signs[:, None]).reshape(len(modes), width, -1))
         scores.append(table)
         levels += [level] * len(modes)
+        groups += [group] * len(modes)
         axes += [along] * len(modes)
     table = np.hstack(scores)
     deviations = np.sqrt(np.square(table).sum(axis=0) / max(cases - 1, 1))
-    order = np.lexsort((-deviations, levels))
+    order = np.argsort(-deviations, kind="stable")[: _MOST_VALUES // (width * len(mean))]
+    order = order[np.argsort(np.take(levels, order), kind="stable")]
     return ShapeModel(
         mean,
         np.concatenate(fields, dtype=np.float32)[order],
         np.array(axes, np.int64).reshape(-1, width)[order],
         np.array(levels, np.int64)[order],
+        np.array(groups, np.int64)[order],
         deviations[order],
         table[:, order].astype(np.float32),
     )

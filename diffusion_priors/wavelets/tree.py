@@ -22,7 +22,7 @@ class WaveletTree:
     basis: Array
     levels: Array
 
-    def __init__(self, *, precision: float = 0.03, coarsest: int = 8, max_steps: int = 16) -> None:
+    def __init__(self, *, precision: float = 0.1, coarsest: int = 8, max_steps: int = 16) -> None:
         self.precision, self.coarsest, self.max_steps = precision, coarsest, max_steps
 
     def fit(self, operator: Array) -> Self:
