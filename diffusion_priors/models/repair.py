@@ -12,12 +12,13 @@ from ..manifold.fields import labels_of
 from .sketches import observe_labels as observe_labels
 from .fitting import Fit, Fitter, Guide, Observation
 
-STIFF = 100.0  # A prior's weight under which a fit is the model's own shape.
-ROUNDS = 4
+LAST = 1
+STIFF = 1e4  # A prior's weight under which a fit is the model's own shape.
+ROUNDS = 2
 DEEP = 7.0
-WIDE = 2.0
-SHARE = 0.03
-GROW = 1.5
+WIDE = 3.0
+SHARE = 0.015
+GROW = 1.0
 FIRST = 0.6
 
 
@@ -26,15 +27,19 @@ def mend(observation: Observation, fitter: Fitter, guide: Guide, prior_weight: f
     if observation.evidence is None or not prior_weight:
         return fitter.fit(observation, guide, prior_weight)
     grid, drawn = observation.grid, labels_of(-observation.evidence)
-    known, doubted = observation.trust > 0.5, observation
+    known = observation.trust > 0.5
+    fit = fitter.shape_at(np.zeros_like(fitter.fit(observation, guide, STIFF).coordinates))
+    # Damage draws a fit towards itself, so the first look is at the typical shape, and the first
+    # rounds doubt more than the last.
+    damage = _damage(drawn, _labels(fit, grid), known, grid, DEEP * FIRST)
     for turn in range(ROUNDS):
-        expected = _labels(fitter.fit(doubted, guide, STIFF), grid)
-        # At first the damage draws the model towards itself and so looks smaller than it is.
-        damage = _damage(drawn, expected, known, grid, DEEP * (FIRST if turn < ROUNDS - 1 else 1))
-        doubted = replace(observation, trust=observation.trust * ~damage)
-        if not damage.any():
-            break
-    return fitter.fit(doubted, guide, prior_weight)
+        fit = fitter.fit(replace(observation, trust=observation.trust * ~damage), guide, STIFF)
+        damage = _damage(
+            drawn, _labels(fit, grid), known, grid, DEEP * (FIRST if turn < ROUNDS - 1 else 1)
+        )
+    return fitter.fit(
+        replace(observation, trust=observation.trust * ~damage), guide, prior_weight * LAST
+    )
 
 
 def _damage(drawn: Array, expected: Array, known: Array, grid: Grid, deep: float) -> Array:
