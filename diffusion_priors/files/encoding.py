@@ -15,8 +15,9 @@ ARRAY_KINDS = "biuf"
 def encode(value: Any, arrays: list[Array]) -> Any:
     """What JSON can hold; arrays are appended to `arrays` and named by their index."""
     if isinstance(value, np.ndarray) and value.dtype.kind in ARRAY_KINDS:
-        arrays.append(value)
-        return {"array": len(arrays) - 1}
+        index = next((i for i, other in enumerate(arrays) if other is value), len(arrays))
+        arrays[index : index + 1] = [value]
+        return {"array": index}
     if isinstance(value, np.generic):
         return value.item()
     if value is None or isinstance(value, bool | int | float | str):

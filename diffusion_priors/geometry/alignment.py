@@ -27,7 +27,9 @@ def boundary_points(mask: Volume, most: int = 400) -> Array:
     # Sorted in space, so that the choice does not depend on the order or direction of the axes.
     order = np.lexsort(np.round(points / mask.spacing.min(), 2).T)
     total = np.cumsum(area[order])
-    return np.asarray(points[order[np.searchsorted(total, (np.arange(most) + 0.47) / most * total[-1])]])
+    return np.asarray(
+        points[order[np.searchsorted(total, (np.arange(most) + 0.47) / most * total[-1])]]
+    )
 
 
 def principal_pose(points: Array) -> Array:
@@ -67,7 +69,12 @@ def misfit(outline: Outline, template: Sequence[Volume], pose: Array) -> float:
 
 
 def refine_pose(
-    outline: Outline, template: Sequence[Volume], pose: Array, *, scale: bool = True, rounds: int = 8
+    outline: Outline,
+    template: Sequence[Volume],
+    pose: Array,
+    *,
+    scale: bool = True,
+    rounds: int = 8,
 ) -> Array:
     """The similarity near `pose` that lays the template on the outline, by robust Gauss-Newton."""
     ndim = len(pose) - 1
@@ -102,7 +109,10 @@ def refine_pose(
 
 
 def find_pose(
-    outline: Outline, template: Sequence[Volume], template_outline: Outline, usual: Array | None = None
+    outline: Outline,
+    template: Sequence[Volume],
+    template_outline: Outline,
+    usual: Array | None = None,
 ) -> Array:
     """The similarity from the template to a shape in any orientation.
 

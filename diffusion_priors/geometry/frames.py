@@ -1,11 +1,12 @@
 """Model space: the frame, the working grid and the poses that a cohort's shapes share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from ..progress import Progress, silent
 from .alignment import Outline, boundary_points, find_pose, refine_pose, scale_of
 from .distances import redistance
 from .resampling import resample
@@ -21,6 +22,7 @@ _MARGIN = 0.09
 class Frames:
     grid: Grid
     poses: list[Array]
+    """Similarities from model space to each case, not yet snapped to its slices."""
 
 
 def distances_on(labels: Volume, structures: int, grid: Grid) -> Array:
@@ -41,7 +43,12 @@ def _nearby(labels: Volume, reach: float) -> Volume:
     return Volume(np.ones((1,) * labels.ndim, np.uint8), labels.affine @ cell)
 
 
-def align_labels(shapes: Sequence[Volume], structures: int, starts: list[Array] | None) -> Frames:
+def align_labels(
+    shapes: Sequence[Volume],
+    structures: int,
+    starts: list[Array] | None,
+    progress: Progress = silent,
+) -> Frames:
     """Register label maps to their own mean. `starts` are poses known from landmarks."""
     outlines = [
         [
@@ -66,12 +73,17 @@ def align_labels(shapes: Sequence[Volume], structures: int, starts: list[Array] 
         mean = np.mean(np.minimum(fields, step * 40), axis=0)
         return [Volume(field, grid.affine) for field in mean], [points]
 
+    def watched(stage: int) -> Iterator[Outline]:
+        for index, outline in enumerate(outlines):
+            progress((stage + index / len(outlines)) / 2, "Aligning the shapes")
+            yield outline
+
     if starts is None:
         mean, outline = template({typical: first})
-        poses = [find_pose(each, mean, outline, first[:-1, :-1]) for each in outlines]
+        poses = [find_pose(each, mean, outline, first[:-1, :-1]) for each in watched(0)]
         mean, outline = template({i: poses[i] for i in _spread(len(shapes), 12)})
-        usual = _mean_rotation(poses)
-        poses = [find_pose(each, mean, outline, usual) for each in outlines]
+        usual = mean_rotation(poses)
+        poses = [find_pose(each, mean, outline, usual) for each in watched(1)]
     else:
         poses = [pose @ np.linalg.inv(starts[typical]) @ first for pose in starts]
     mean, _ = template({i: poses[i] for i in _spread(len(shapes), 16)})
@@ -79,11 +91,20 @@ def align_labels(shapes: Sequence[Volume], structures: int, starts: list[Array] 
     return settle(poses, clouds, lattices)
 
 
-def settle(poses: list[Array], clouds: Sequence[Array], lattices: Sequence[Grid] | None) -> Frames:
-    """Centre model space, give it the cohort's mean size and the scans' axes, and grid it."""
+def settle(
+    poses: list[Array],
+    clouds: Sequence[Array],
+    lattices: Sequence[Grid] | None,
+    *,
+    sparse: bool = False,
+) -> Frames:
+    """Centre model space, give it the cohort's mean size and the scans' axes, and grid it.
+
+    `sparse` clouds are landmarks, whose patches need a wider margin than a boundary does.
+    """
     ndim = clouds[0].shape[1]
 
-    def in_model() -> Array:
+    def in_model(poses: list[Array]) -> Array:
         pairs = zip(poses, clouds, strict=True)
         return np.concatenate([apply(np.linalg.inv(pose), cloud) for pose, cloud in pairs])
 
@@ -91,16 +112,20 @@ def settle(poses: list[Array], clouds: Sequence[Array], lattices: Sequence[Grid]
     axes = np.eye(ndim)
     if lattices is not None:
         seen = [grid.moved(np.linalg.inv(pose)) for grid, pose in zip(lattices, poses, strict=True)]
-        axes = _mean_rotation([affine_of(_upright_axes(grid), np.zeros(ndim)) for grid in seen])
-    change = affine_of(axes / size, in_model().mean(axis=0))
+        axes = mean_rotation([affine_of(_upright_axes(grid), np.zeros(ndim)) for grid in seen])
+    change = affine_of(axes / size, in_model(poses).mean(axis=0))
     poses = [pose @ change for pose in poses]
-    sides = np.ptp(in_model(), axis=0)
+    sides = np.ptp(in_model(poses), axis=0)
     spacing = np.full(ndim, sides.max() / _ACROSS[0])
+    snapped = poses
     if lattices is not None:
         pairs = zip(lattices, poses, strict=True)
         spacing = _working_spacing(np.median([_along(*pair) for pair in pairs], axis=0), sides)
-        poses = [snap(pose, spacing, grid) for pose, grid in zip(poses, lattices, strict=True)]
-    return Frames(_grid_around(in_model(), spacing, _MARGIN * sides.max()), poses)
+        snapped = [snap(pose, spacing, grid) for pose, grid in zip(poses, lattices, strict=True)]
+    return Frames(
+        _grid_around(in_model(snapped), spacing, _MARGIN * (3 if sparse else 1) * sides.max()),
+        poses,
+    )
 
 
 def thick_axis(spacing: Array) -> int | None:
@@ -129,7 +154,9 @@ def _working_spacing(native: Array, sides: Array) -> Array:
     fine = float(np.clip(native.min(), sides.max() / _ACROSS[1], sides.max() / _ACROSS[0]))
     thick = np.arange(len(native)) == thick_axis(native)
     box = sides + 2 * _MARGIN * sides.max()
-    while np.prod(box / (spacing := np.where(thick, np.maximum(native, fine), fine))) > _MOST_VOXELS:
+    while (
+        np.prod(box / (spacing := np.where(thick, np.maximum(native, fine), fine))) > _MOST_VOXELS
+    ):
         fine *= 1.05
     return spacing
 
@@ -152,10 +179,10 @@ def _upright_axes(grid: Grid) -> Array:
     """The grid's axes, ordered and signed to be the rotation nearest to none."""
     directions = grid.affine[:-1, :-1] / grid.spacing
     directions = directions[:, linear_sum_assignment(-np.abs(directions))[1]]
-    return _mean_rotation([affine_of(directions * np.sign(np.diag(directions)), grid.centre)])
+    return mean_rotation([affine_of(directions * np.sign(np.diag(directions)), grid.centre)])
 
 
-def _mean_rotation(poses: Sequence[Array]) -> Array:
+def mean_rotation(poses: Sequence[Array]) -> Array:
     left, _, right = np.linalg.svd(np.sum([p[:-1, :-1] / scale_of(p) for p in poses], axis=0))
     left[:, -1] *= np.sign(np.linalg.det(left @ right))
     return np.asarray(left @ right)

@@ -54,6 +54,13 @@ class Observation:
     signs: dict[str, float] = field(default_factory=dict)
     """Measures of how familiar the scan looked, for the quality estimate."""
     notes: tuple[str, ...] = ()
+    """Reasons to flag the result."""
+    plane: Array | None = None
+    """Where a 2D scan lies in 3D."""
+    complete: bool = False
+    """Whether a drawn shape is taken as it is, rather than repaired."""
+    pins: dict[str, Array] = field(default_factory=dict)
+    """The shape itself, in model space, if it was given as landmarks."""
 
 
 @dataclass(frozen=True, eq=False)

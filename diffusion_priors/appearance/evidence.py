@@ -1,0 +1,121 @@
+"""Learned voxel evidence, and how far to trust it.
+
+One network gives both. It is shown scans with parts hidden, where it must report no trust and
+is not asked for labels: what a scan does not show is left to the shape prior.
+"""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from ..geometry.volume import Array, Grid, Volume, apply
+from . import augmentation as vary
+from .network import Loss, Network
+
+PLAN = eval(os.environ.get("PLAN", "((24, 1, 2), (48, 1, 1), (64, 2, 0))"))
+PATCH_VOXELS = int(os.environ.get("PV", 42_000))
+WARP = float(os.environ.get("WARP", 0.018))
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """A training case round its structures."""
+
+    scan: Volume
+    labels: Volume
+    """On the scan's grid."""
+    pose: Array
+    centre: float
+    spread: float
+    boundaries: list[Array]
+    """Points on each structure, in model space."""
+
+
+def context(grid: Grid, mean: Array) -> Array:
+    """What the network knows of each voxel beforehand: its place, and the mean shape's distance."""
+    side = np.float32(np.max(grid.spacing * grid.shape))
+    maps = np.concatenate([vary.voxel_centres(grid) * (3 / side), np.tanh(mean * (10 / side))])
+    return np.ascontiguousarray(np.moveaxis(maps, 0, -1), np.float32)
+
+
+def read_evidence(network: Network, image: Array, known: Array, view: Array) -> tuple[Array, Array]:
+    """Log-probabilities (1 + structures, *shape), and trust."""
+    outputs = np.moveaxis(network.predict(image, _with_view(known, view)), -1, 0).copy()
+    return _log_softmax(outputs[1:]), expit(outputs[0]) * view
+
+
+@dataclass(frozen=True, eq=False)
+class EvidenceLesson:
+    """Draws patches of the working grid, posed about as badly as the locator might."""
+
+    studies: Sequence[Study]
+    grid: Grid
+    known: Array
+    shape: Array
+    flat: int | None
+    """The axis across thick slices, which are never blended."""
+
+    def __call__(self, case: int, rng: np.random.Generator) -> tuple[Array, Array, Loss]:
+        study = self.studies[case]
+        boundary = study.boundaries[rng.integers(len(study.boundaries))]
+        patch = vary.patch_at(self.grid, self.shape, rng.choice(boundary))
+        places = vary.voxel_centres(patch)
+        probe = vary.Probe(
+            study.scan.grid, vary.moved(study.pose, self._warped(rng, patch, places))
+        )
+        image, view = probe.values(study.scan), probe.inside
+        shares = probe.shares(study.labels, 1 + len(study.boundaries))
+        hidden = np.zeros(patch.shape, bool)
+        size = float(np.linalg.norm(boundary.std(axis=0)))
+        if rng.random() < 0.35:
+            near = (
+                np.square(boundary - patch.centre)
+                .sum(axis=1)
+                .argsort()[: len(boundary) * 3 // 4 + 1]
+            )
+            spot = boundary[rng.choice(near)] + rng.normal(0, 0.15 * size, patch.ndim)
+            hidden = vary.random_blob(rng, places, spot, size * rng.uniform(0.3, 1.1))
+            image = vary.hide(rng, image, hidden)
+        if rng.random() < 0.15:
+            view = view & vary.cut_off(rng, places, boundary.mean(axis=0), 2 * size)
+        image = vary.vary_intensities(rng, image, patch, study.centre, study.spread) * view
+        start = np.round(self.grid.to_index(apply(patch.affine, np.zeros(patch.ndim)))).astype(int)
+        known = self.known
+        for axis, size_there in enumerate(patch.shape):
+            known = known.take(start[axis] + np.arange(size_there), axis, mode="clip")
+        return image, _with_view(known, view), lambda out: _loss(out, shares, view, hidden)
+
+    def _warped(self, rng: np.random.Generator, patch: Grid, places: Array) -> Array:
+        side = float(np.max(self.grid.spacing * self.grid.shape))
+        jitter = vary.random_pose(rng, patch.ndim, degrees=5, stretch=0.05, shift=0.022 * side)
+        wavelength = side * rng.uniform(0.12, 0.35)
+        warp = vary.smooth_noise(rng, patch, wavelength, patch.ndim)
+        warp *= rng.uniform(0, 2 * WARP) * 4 * wavelength
+        if self.flat is not None:
+            step = self.grid.spacing[self.flat]
+            jitter[self.flat], jitter[:, self.flat], warp[self.flat] = 0, 0, 0
+            jitter[self.flat, [self.flat, -1]] = 1, step * round(rng.normal(0, 0.55))
+        return np.asarray(vary.moved(jitter, places) + warp)
+
+
+def _with_view(known: Array, view: Array) -> Array:
+    return np.concatenate([known, view[..., None]], axis=-1)
+
+
+def _log_softmax(logits: Array) -> Array:
+    shifted = logits - logits.max(axis=0)
+    return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=0)))
+
+
+def _loss(outputs: Array, shares: Array, view: Array, hidden: Array) -> Array:
+    """The gradient of the cross-entropies of trust and of the labels."""
+    outputs = np.moveaxis(outputs, -1, 0).copy()
+    shown = view & ~hidden
+    logs = _log_softmax(outputs[1:])
+    gradient = np.empty_like(outputs)
+    gradient[0] = 0.15 * (expit(outputs[0]) - shown) * view
+    gradient[1:] = (np.exp(logs) - shares) * shown
+    return np.moveaxis(gradient / view.size, 0, -1)

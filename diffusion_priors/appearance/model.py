@@ -1,0 +1,119 @@
+"""From a scan to its pose, evidence and trust on the working grid."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..geometry.alignment import boundary_points, refine_pose
+from ..geometry.frames import snap
+from ..geometry.resampling import covered, resample, sample, shrink
+from ..geometry.volume import Array, Grid, Volume, apply
+from .evidence import context, read_evidence
+from .intensities import Window, compressed, local_range
+from .locator import Locator
+from .network import Network
+
+_MISPLACED = 0.075  # Of the grid's side: beyond the errors that the evidence was trained with.
+
+
+@dataclass(frozen=True, eq=False)
+class Sight:
+    pose: Array
+    image: Array
+    evidence: Array | None
+    trust: Array
+    signs: dict[str, float]
+    turned: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Appearance:
+    grid: Grid
+    mean: Array
+    """(structures, *shape) mean signed distances."""
+    template: Volume
+    """The mean scan, too coarse to show a person."""
+    voxel: float
+    """The training scans' usual voxel size, in mm."""
+    locator: Locator
+    network: Network | None
+    """None when the training cases had landmarks only."""
+
+    def see(self, scan: Volume, hint: Array | None = None) -> Sight:
+        window = Window.of(scan.array)
+        coarse = shrink(scan, np.full(scan.ndim, self.locator.spacing), window)
+        location = self.locator.locate(coarse, hint)
+        pose = location.pose
+        for _ in range(3):
+            sight = self.see_at(scan, window, pose)
+            if (better := self._better_pose(sight, pose)) is None:
+                break
+            pose = better
+        signs = sight.signs | {"presence": location.presence}
+        return Sight(sight.pose, sight.image, sight.evidence, sight.trust, signs, location.turned)
+
+    @cached_property
+    def _known(self) -> Array:
+        return context(self.grid, self.mean)
+
+    def see_at(self, scan: Volume, window: Window, pose: Array) -> Sight:
+        pose = snap(pose, self.grid.spacing, scan.grid)
+        posed = self.grid.moved(pose)
+        view = covered(posed, scan.grid)
+        values = np.zeros(posed.shape, np.float32)
+        if view.any():
+            values = resample(crop(scan, window, posed, 0.0), posed, fill=None)
+        image = compressed(values, *local_range(values[view & surroundings(self.grid, self.mean)]))
+        image *= view
+        evidence, trust = None, view.astype(np.float32)
+        if self.network is not None:
+            evidence, trust = read_evidence(self.network, image, self._known, view)
+        return Sight(pose, image, evidence, trust, {"likeness": self._likeness(image, trust)})
+
+    def _likeness(self, image: Array, trust: Array) -> float:
+        """The correlation with the template, where the scan is trusted."""
+        seen, weights = (
+            coarsened(Volume(array, self.grid.affine)).array for array in (image * trust, trust)
+        )
+        if weights.mean() < 0.02:
+            return 0.0
+        pair = [(seen / (weights + 1e-3)).ravel(), self.template.array.ravel()]
+        moments = np.cov(pair, aweights=np.square(weights.ravel()), bias=True)
+        return float(moments[0, 1] / np.sqrt(moments[0, 0] * moments[1, 1] + 1e-9))
+
+    def _better_pose(self, sight: Sight, pose: Array) -> Array | None:
+        """Where the evidence itself puts the structures, if that is far from the pose given."""
+        if sight.evidence is None:
+            return None
+        likely, trust = sight.evidence[1:] > np.log(0.5), Volume(sight.trust, self.grid.affine)
+        outline = [boundary_points(trust.with_array(mask), 150) for mask in likely]
+        outline = [points[sample(trust, points) > 0.7] for points in outline]
+        points = np.concatenate(outline)
+        if len(points) < 50:
+            return None
+        template = [trust.with_array(field) for field in self.mean]
+        change = refine_pose(outline, template, np.eye(len(pose)), scale=False, rounds=5)
+        moved = np.linalg.norm(apply(change, points) - points, axis=1).mean()
+        side = np.max(self.grid.spacing * self.grid.shape)
+        return np.asarray(pose @ change) if moved > _MISPLACED * side else None
+
+
+def crop(scan: Volume, window: Window, posed: Grid, margin: float) -> Volume:
+    """The windowed part of the scan that a posed working grid needs, at no finer a spacing."""
+    part = scan.cropped(scan.grid.box_around(posed.corners(), margin + posed.spacing.max()))
+    return shrink(part, np.full(scan.ndim, posed.spacing.min() * 0.85), window)
+
+
+def surroundings(grid: Grid, mean: Array) -> Array:
+    """The voxels in and near the mean shape, whose values set the local intensity scale."""
+    if len(mean) == 0:
+        return np.ones(grid.shape, bool)
+    nearest = mean.min(axis=0)
+    return np.asarray(nearest < max(nearest.min(), 0) + 0.12 * np.max(grid.spacing * grid.shape))
+
+
+def coarsened(volume: Volume) -> Volume:
+    """At most 16 voxels along the longest side."""
+    side = float(np.max(volume.spacing * volume.array.shape))
+    return shrink(volume, np.full(volume.ndim, side / 16), np.asarray)
