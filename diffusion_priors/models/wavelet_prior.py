@@ -1,15 +1,19 @@
 """The diffusion-wavelet prior: corresponding landmarks, and local modes that a person can read."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
 import numpy as np
 
 from ..errors import InputError
+from ..files.cohorts import kind_of
+from ..files.markups import read_landmarks
+from ..files.volumes import Spacing
 from ..geometry.volume import Array
 from ..progress import Progress
 from ..wavelets.placement import denoise
-from .fitting import AlignedCohort
+from .fitting import AlignedCohort, Observation
+from .observing_shapes import observe_shape
 from .prior import Prior
 from .result import Result
 from .wavelet_fitter import WaveletFitter
@@ -37,6 +41,16 @@ class WaveletPrior(Prior):
 
     def _learn(self, cohort: AlignedCohort, progress: Progress) -> WaveletFitter:
         return learn_fitter(cohort, self.settings, self.seed, progress)
+
+    def observe_shape(
+        self, shape: Any, *, complete: bool = False, spacing: Spacing = None
+    ) -> Observation:
+        """As for any prior; it also takes back the landmarks of this model's own results."""
+        names = self.fitter.names
+        if kind_of(shape) != "landmarks" or names[0] not in read_landmarks(shape).names:
+            return super().observe_shape(shape, complete=complete, spacing=spacing)
+        basis = replace(self.trained.basis, mean_landmarks=self.fitter.model.mean)
+        return observe_shape(basis, self.structures, names, shape, complete, spacing)
 
     @property
     def modes(self) -> list[Mode]:

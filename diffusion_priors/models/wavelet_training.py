@@ -1,5 +1,6 @@
 """Learning a diffusion-wavelet fitter from an aligned cohort (the paper's Algorithm 1)."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -33,12 +34,13 @@ def learn_fitter(
     mesh, shapes, measures = _landmarks(cohort, settings, part(progress, 0, 0.7))
     progress(0.7, "Building the wavelet model")
     aligned = align(shapes)
-    model = learn_model(aligned, settings, seed)
+    learn = model_learner(aligned, settings, seed)
+    model = learn(aligned)
     progress(0.85, "Measuring the wavelet model")
-    measures["compactness_modes"] = compactness(aligned)
+    measures["compactness (modes for 95%)"] = compactness(aligned)
     if len(shapes) > 1:
-        measures["generalisation_mm"] = round(generalisation(model, aligned), 3)
-        measures["specificity_mm"] = round(specificity(model, aligned, seed=seed), 3)
+        measures["generalisation (mm)"] = round(generalisation(learn, aligned), 3)
+        measures["specificity (mm)"] = round(specificity(model, aligned, seed=seed), 3)
     progress(0.9, "Learning the landmarks' appearance")
     return WaveletFitter(
         model,
@@ -57,17 +59,19 @@ def align(shapes: Array) -> Array:
     return apply(fit_similarity(mean, shapes.mean(axis=0), scale=False), aligned)
 
 
-def learn_model(aligned: Array, settings: WaveletSettings, seed: int = 0) -> ShapeModel:
-    variance = settings.variance or 0.99
+def model_learner(
+    aligned: Array, settings: WaveletSettings, seed: int = 0
+) -> Callable[[Array], ShapeModel]:
+    """What learns a model from some of these shapes. The wavelet tree is built once, from all."""
+    variance, limit = settings.variance or 0.99, settings.limit or 3.0
     if settings.basis == "pca":
-        model = global_model(aligned, variance=variance)
+        return lambda shapes: replace(global_model(shapes, variance=variance), limit=limit)
+    if settings.operator == "spatial":
+        operator = spatial_operator(aligned.mean(axis=0))
     else:
-        if settings.operator == "spatial":
-            operator = spatial_operator(aligned.mean(axis=0))
-        else:
-            operator = shape_map_operator(aligned, seed=seed)
-        model = wavelet_model(aligned, WaveletTree().fit(operator), variance=variance)
-    return replace(model, limit=settings.limit or model.limit)
+        operator = shape_map_operator(aligned, seed=seed)
+    tree = WaveletTree().fit(operator)
+    return lambda shapes: replace(wavelet_model(shapes, tree, variance=variance), limit=limit)
 
 
 def _landmarks(
@@ -86,10 +90,10 @@ def _landmarks(
         progress=progress,
     )
     measures: dict[str, float | int | str] = {
-        f"surface_distance_mm ({structure.name})": round(float(error), 3)
+        f"distance to the surface (mm), {structure.name}": round(float(error), 3)
         for structure, error in zip(cohort.structures, found.errors.mean(axis=0), strict=True)
     }
-    measures["folded_faces"] = sum(int(found.mesh.folded(each).sum()) for each in found.shapes)
+    measures["folded faces"] = sum(int(found.mesh.folded(each).sum()) for each in found.shapes)
     return found.mesh, found.shapes, measures
 
 

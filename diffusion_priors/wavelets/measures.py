@@ -1,11 +1,11 @@
 """The usual measures of a shape model. Distances are means over the landmarks, in mm."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ..geometry.volume import Array
 from .shape_model import ShapeModel
-
-_FOLDS = 5
 
 
 def landmark_error(first: Array, second: Array) -> Array:
@@ -22,13 +22,11 @@ def compactness(shapes: Array, variance: float = 0.95) -> int:
     return int(np.searchsorted(energy, variance * energy[-1]))
 
 
-def generalisation(model: ShapeModel, shapes: Array) -> float:
-    """How closely the model's training shapes are reconstructed when they are held out."""
-    errors = []
-    for held in np.array_split(np.arange(len(shapes)), min(_FOLDS, len(shapes))):
-        rest = model.without(held.tolist())
-        errors += [landmark_error(rest.reconstruct(shape), shape) for shape in shapes[held]]
-    return float(np.mean(errors))
+def generalisation(learn: Callable[[Array], ShapeModel], shapes: Array) -> float:
+    """How closely every fifth shape is reconstructed by a model learned from the others."""
+    held = np.arange(len(shapes)) % 5 == 1
+    model = learn(shapes[~held])
+    return float(np.mean([landmark_error(model.reconstruct(each), each) for each in shapes[held]]))
 
 
 def specificity(model: ShapeModel, shapes: Array, *, seed: int = 0, draws: int = 50) -> float:

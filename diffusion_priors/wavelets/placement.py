@@ -45,7 +45,10 @@ class Pulls:
 
 
 class Placement:
-    """The state of a search. It starts as the mean shape in the pose `start`."""
+    """The state of a search. It starts as the mean shape in the pose `start`.
+
+    Only the root of the prior's weight acts here, so that even a stiff model still takes a shape.
+    """
 
     def __init__(self, model: ShapeModel, prior_weight: float, start: Array | None = None) -> None:
         self.model, self.prior_weight = model, prior_weight
@@ -64,7 +67,9 @@ class Placement:
         state = np.concatenate(
             [self._motion, self._standard, np.zeros(count - len(self._standard))]
         )
-        precision = linalg.block_diag(np.eye(poses), self.prior_weight * self._precision(count))
+        precision = linalg.block_diag(
+            np.eye(poses), self.prior_weight**0.5 * self._precision(count)
+        )
         roots = np.sqrt(pulls.weights)
         jacobian = self._jacobian(pulls.index, pulls.directions * roots[:, None], count)
         gradient = jacobian @ (roots * pulls.offsets).astype(np.float32) - precision @ state

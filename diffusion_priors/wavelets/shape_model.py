@@ -64,7 +64,7 @@ class ShapeModel:
         return apply(np.linalg.inv(fit_similarity(points, self.mean)), shape)
 
     def without(self, cases: Sequence[int]) -> "ShapeModel":
-        """The model of the other cases. The tree and the correspondence stay as they are."""
+        """The model of the other cases. It stays within this model's modes, which saw them all."""
         scores = np.delete(self.scores, list(cases), axis=0)
         centre = scores.mean(axis=0)
         blocks = []

@@ -39,26 +39,26 @@ def search_surface(
     points = placement.points
     for stiffness in _STIFFNESS:
         found = boundary.far_offsets(points, _STAGES[-1][1])
-        points = _released(boundary, placement.points, points, found, stiffness)
+        points = _released(boundary, placement, points, found, stiffness)
     for _ in range(_NEAR_STEPS):
         found = boundary.near_offsets(points)
-        points = _released(boundary, placement.points, points, found, _NEAR_STIFFNESS)
+        points = _released(boundary, placement, points, found, _NEAR_STIFFNESS)
     return points, found.weights
 
 
 def _released(
-    boundary: Boundary, rest: Array, points: Array, found: Offsets, stiffness: float
+    boundary: Boundary, placement: Placement, points: Array, found: Offsets, stiffness: float
 ) -> Array:
-    """The landmarks off the model's shape `rest`, as a membrane that the offsets pull on.
+    """The landmarks off the model's shape, as a membrane that the offsets pull on.
 
     Where nothing pulls, they return to the model within a few edges.
     """
-    mesh = boundary.mesh
+    mesh, rest = boundary.mesh, placement.points
     weights = np.minimum(found.weights, 2)[:, None]
     points = mesh.relaxed(points, found.normals, _RELAX * np.minimum(found.weights, 1))
     moves = points - rest
     wanted = weights * (moves + found.lengths[:, None] * found.normals)
-    total = weights + stiffness * (1 + _RETURN)
+    total = weights + stiffness * (1 + _RETURN * placement.prior_weight)
     for _ in range(8):
         moves = (wanted + stiffness * (mesh.neighbours @ moves)) / total
     return np.asarray(rest + moves)
