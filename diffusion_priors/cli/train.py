@@ -20,6 +20,8 @@ def run(args: argparse.Namespace, progress: Progress) -> int:
     start_writing(args.output.parent)
     model.fit_cases(cases, label=args.label, spacing=args.spacing, progress=progress)
     model.save(args.output, overwrite=args.overwrite)
+    for note in model.notes:
+        show(f"Warning: {note}")
     show_table(model.summary().items())
     show(f"Saved {args.output}")
     return 0

@@ -12,6 +12,7 @@ from ..files.cohorts import find_inputs
 from ..files.hints import read_hint
 from ..files.volumes import Spacing
 from ..models.prior import Prior
+from ..models.result import FORMATS
 from ..progress import Progress, part, silent
 from .batch_folder import BatchFolder
 from .batch_report import require_batch_report, write_batch_report
@@ -21,7 +22,6 @@ from .tasks import Recipe, Task, process
 from .workers import run_here, run_in_workers, run_on_cluster
 
 Location = str | PathLike[str]
-FORMATS = ("seg.nrrd", "nii.gz")
 
 # A worker takes about as long to start as this many small scans, or megabytes of large ones.
 _WORK_PER_WORKER = 5

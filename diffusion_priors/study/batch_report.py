@@ -32,7 +32,7 @@ def write_batch_report(
     cases: dict[str, list[Row]] = {}
     for row in rows:
         cases.setdefault(row.case, []).append(row)
-    cards = []
+    cards: list[Card] = []
     for case in [name for name in cases if cases[name][0].status == "failed"] + review_order(rows):
         progress(len(cards) / len(cases), "Drawing the report")
         cards.append(_card(folder, recipe, cases[case]))

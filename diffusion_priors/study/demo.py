@@ -3,6 +3,7 @@
 import io
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from ..files.cohorts import find_cases
 from ..files.segmentations import read_labels
@@ -20,7 +21,7 @@ from .results import files_of
 
 PICTURE = "demo.png"
 _TRAINING, _UNSEEN = range(20), range(100, 106)
-_SCANS = {"ndim": 2, "size": 64}
+_SCANS: dict[str, Any] = {"ndim": 2, "size": 64}
 
 
 def run_demo(

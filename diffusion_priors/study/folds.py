@@ -42,7 +42,8 @@ def read_members(
         )
     rows = match.table
     if by and rows.holds_numbers(by) and len(set(rows.texts(by))) > max(5, len(cases) / 4):
-        by, covariates = None, [by, *covariates]
+        covariates = [by, *covariates]
+        by = None
     subjects = rows.texts(subject) if subject else list(match.cases)
     if unknown := [case for case, name in zip(match.cases, subjects, strict=True) if not name]:
         raise InputError(

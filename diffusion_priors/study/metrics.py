@@ -1,11 +1,14 @@
-"""How well a segment agrees with its reference."""
+"""How large a segment is, and how well it agrees with its reference."""
 
 from typing import NamedTuple
 
 import numpy as np
+import SimpleITK as sitk
 from scipy import ndimage
 from scipy.spatial import KDTree
 
+from ..files.volumes import to_image
+from ..geometry.anatomy import LabelMap
 from ..geometry.volume import Array, Volume
 
 
@@ -35,6 +38,18 @@ def agreement(found: Array, reference: Array, spacing: Array) -> Agreement:
         float(max(np.percentile(distances, 95) for distances in directed)),
         float(np.concatenate(directed).mean()),
     )
+
+
+def measure(label_map: LabelMap) -> list[tuple[float, float]]:
+    """Each structure's volume and surface area. Crofton's formula does not count voxels' steps."""
+    shapes = sitk.LabelShapeStatisticsImageFilter()
+    shapes.Execute(to_image(occupied(label_map.volume)))
+    return [
+        (shapes.GetPhysicalSize(value), shapes.GetPerimeter(value))
+        if shapes.HasLabel(value)
+        else (0.0, 0.0)
+        for value in range(1, len(label_map.structures) + 1)
+    ]
 
 
 def occupied(labels: Volume) -> Volume:

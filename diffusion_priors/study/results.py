@@ -7,8 +7,8 @@ from pathlib import Path
 from ..errors import InputError
 from ..files.segmentations import read_labels
 from ..geometry.anatomy import Structure
-from ..models.result import measure
 from .ledger import CASES, Entry
+from .metrics import measure
 from .sheet import RESULTS, REVIEWED, Row, Sheet
 
 __all__ = [
