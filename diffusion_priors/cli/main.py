@@ -53,7 +53,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("Cancelled.", file=sys.stderr)
         return CANCELLED
     except Exception as error:
-        status, message = _explain(error)
+        status, message = explain(error)
         print(message, file=sys.stderr)
         if job_dir:
             write_error(job_dir, message)
@@ -95,7 +95,8 @@ def _run(args: argparse.Namespace, progress: Progress) -> int:
     return status
 
 
-def _explain(error: Exception) -> tuple[int, str]:
+def explain(error: Exception) -> tuple[int, str]:
+    """The exit status and the message for an error."""
     match error:
         case CasesFailedError():
             return SOME_FAILED, str(error)

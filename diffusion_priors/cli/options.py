@@ -77,13 +77,7 @@ def add_guides(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_cohort(parser: argparse.ArgumentParser) -> None:
-    for name, meaning in (
-        ("--images", "the scans; without them a model knows shape alone and does not segment"),
-        ("--labels", "label maps, segmentations or surfaces, named like the scans"),
-        ("--landmarks", ".mrk.json or .fcsv files, named like the scans"),
-    ):
-        parser.add_argument(name, type=Path, metavar="DIR", help=meaning)
+def add_label(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--label",
         action="append",
@@ -92,6 +86,16 @@ def add_cohort(parser: argparse.ArgumentParser) -> None:
         help="a value or a segment name; repeat it for several structures, and merge two with "
         "1+2 (default: every label)",
     )
+
+
+def add_cohort(parser: argparse.ArgumentParser) -> None:
+    for name, meaning in (
+        ("--images", "the scans; without them a model knows shape alone and does not segment"),
+        ("--labels", "label maps, segmentations or surfaces, named like the scans"),
+        ("--landmarks", ".mrk.json or .fcsv files, named like the scans"),
+    ):
+        parser.add_argument(name, type=Path, metavar="DIR", help=meaning)
+    add_label(parser)
     add_spacing(parser)
     add_channel(parser)
 
