@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -14,6 +15,7 @@ from .folders import Role, exact_key, list_cases, loose_key, one_contrast, witho
 from .images import read_header
 from .markups import LandmarkSource
 from .segments import LabelSource
+from .series import dicom_series
 from .volumes import Source
 
 _ROLES: tuple[Role, ...] = ("scan", "labels", "landmarks")
@@ -89,6 +91,7 @@ def find_inputs(
             named += list_cases(path, "labels") or list_cases(path, "landmarks") or _none_in(path)
     if not named:
         raise InputError("There is no input. Give a file or a folder.")
+    named = _whole_series(named)
     named = list({path.resolve(): (name, path) for name, path in named}.values())
     named = one_contrast(named, channel) if role == "scan" else named
     _require_distinct(named)
@@ -101,6 +104,19 @@ def kind_of(source: Any) -> Literal["volume", "surface", "landmarks"]:
     if formats.suffix_of(Path(source)) in formats.MARKUPS:
         return "landmarks"
     return "surface" if formats.suffix_of(Path(source)) in formats.SURFACES else "volume"
+
+
+def _whole_series(named: _Named) -> _Named:
+    """Files of one DICOM series, as a shell's pattern gives them, are one case."""
+    cases, seen = [], set[Path]()
+    for name, path in named:
+        if path in seen:
+            continue
+        cases.append((name, path))
+        if path.is_file() and formats.is_dicom(path):
+            with suppress(InputError):  # The case itself will fail, with this message.
+                seen |= dicom_series(path).keys()
+    return cases
 
 
 def _is_stack(folder: Path) -> bool:

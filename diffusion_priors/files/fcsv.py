@@ -10,15 +10,18 @@ from ..errors import InputError
 
 _SYSTEMS = {"0": "RAS", "RAS": "RAS", "1": "LPS", "LPS": "LPS"}
 _PLACED = "2"
-_FLAGS = ("vis", "sel", "lock")
-_STATUS = 14  # Slicer writes this column, but leaves it out of the header.
+_STATUSES = ("", "0", "1", "2", "3")
+_STATUS = 14  # Slicer writes this column and the next, but leaves them out of the header.
 _AGAIN = "Save the points from Slicer again, best as .mrk.json."
+_COMMAS = "Write decimals with a point, and put quotes round any text that has a comma."
 
 
 def parse_fcsv(text: str, path: Path) -> dict[str, Any]:
     """The file as a markup of Slicer's JSON format."""
     found = re.search(r'columns\s*=\s*\w+"?\s*([,;\t])', text, re.IGNORECASE)
     delimiter = found[1] if found else ","
+    # Slicer carries a Windows line's return along inside the last field, and writes it out again.
+    text = text.replace("\r,", ",")
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     header: dict[str, list[str]] = {}
     rows: dict[int, list[str]] = {}
@@ -57,15 +60,24 @@ def _point(cells: list[str], columns: list[str], delimiter: str, place: str) -> 
     fields = dict(zip(columns, cells, strict=False))
     if any(name not in fields for name in ("x", "y", "z", "label") if name in columns):
         raise InputError(f"{place}: the line has too few columns, as if truncated. {_AGAIN}")
-    # Decimal commas between commas push the coordinates into the columns that follow.
-    if any(fields.get(flag, "").upper() not in ("", "0", "1", "TRUE", "FALSE") for flag in _FLAGS):
-        raise InputError(f"{place}: its values are not in their columns. {_AGAIN}")
     texts = [fields[axis] for axis in "xyz"]
-    status = cells[_STATUS] if len(cells) > _STATUS and not any(columns[_STATUS:]) else ""
+    known = [name for name in columns if name]
+    extra = cells[len(known) :]
+    status = extra[0] if extra and len(known) == _STATUS else ""
+    if _is_shifted(fields) or status not in _STATUSES or any(extra[2 * bool(status) :]):
+        raise InputError(f"{place}: its values are not in their columns. {_COMMAS}")
     point: dict[str, Any] = {"label": fields.get("label", "")}
-    if status in ("", _PLACED) and all(texts):
+    if status in ("", _PLACED) and not {"", "NA"} & set(texts):
         point["position"] = [_number(text, delimiter, place) for text in texts]
     return point
+
+
+def _is_shifted(fields: dict[str, str]) -> bool:
+    """Decimal commas between commas push the coordinates into the columns that follow."""
+    flags = {fields.get(name, "").upper() for name in ("vis", "sel", "lock")}
+    axis = [fields.get(name, "") for name in ("ox", "oy", "oz")]
+    no_unit_vector = any(re.fullmatch(r"-?([2-9]|[0-9]{2,})", part) for part in axis)
+    return no_unit_vector or not flags <= {"", "0", "1", "TRUE", "FALSE"}
 
 
 def _number(text: str, delimiter: str, place: str) -> float:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
@@ -62,19 +63,19 @@ def list_cases(folder: Path, role: Role, channel: str | None = None, depth: int 
 
 def one_contrast(named: Named, channel: str | None, known: frozenset[str] = frozenset()) -> Named:
     """Scans with nnU-Net's `_0000` taken off. `known` has the keys of the labels' names."""
-    families: dict[str, dict[int, Path]] = {}
+    families: dict[str, dict[str, Path]] = {}
     for name, path in named:
-        if (match := re.fullmatch(r"(.+)_([0-9]{4})", name)) and loose_key(name) not in known:
-            families.setdefault(match[1], {})[int(match[2])] = path
-    renamed: dict[Path, str | None] = {}
+        if (match := re.fullmatch(r"(.+)_[0-9]{4}", name)) and loose_key(name) not in known:
+            families.setdefault(match[1], {})[name] = path
+    renamed: dict[str, str | None] = {}
     for case, paths in families.items():
         # A lone family such as case_0000 to case_0099 is numbered cases.
-        few = 1 < len(paths) <= _MAX_CONTRASTS
-        likely = few or len(families) > 1 or re.search("[0-9]", case)
-        if loose_key(case) in known or channel or (likely and 0 in paths and max(paths) < 10):
+        numbers = [int(name[-4:]) for name in paths]
+        likely = 1 < len(paths) <= _MAX_CONTRASTS or len(families) > 1 or re.search("[0-9]", case)
+        if loose_key(case) in known or channel or (likely and 0 in numbers and max(numbers) < 10):
             chosen = _choose(case, list(paths.values()), channel)
-            renamed |= {path: case if path == chosen else None for path in paths.values()}
-    return [(new, path) for name, path in named if (new := renamed.get(path, name))]
+            renamed |= {name: case if path == chosen else None for name, path in paths.items()}
+    return [(renamed.get(name) or name, path) for name, path in named if renamed.get(name, True)]
 
 
 def _is_candidate(path: Path, role: Role) -> bool:
@@ -98,20 +99,13 @@ def _of_role(paths: list[Path], role: Role) -> list[Path]:
     others = [path for path in paths if path not in marked]
     if role == "landmarks" or not marked or not others:
         return paths
-    keys = {loose_key(stem_of(path)) for path in marked}
-    if role == "scan":
-        scans = {loose_key(stem_of(path)) for path in others}
-        return [
-            path
-            for path in paths
-            if path not in marked
-            or (
-                loose_key(stem_of(path)) not in scans
-                and suffix_of(path) not in formats.SEGMENTATIONS
-            )
-        ]
-    shared = any({loose_key(stem_of(path)), loose_key(_base(path))} & keys for path in others)
-    return [path for path in paths if path in marked] if shared else paths
+    scans = _keys(others) | {loose_key(_base(path)) for path in others}
+    if role == "labels":
+        return [path for path in paths if path in marked] if scans & _keys(marked) else paths
+    # A scan may itself be called "manual_2"; only one that has a scan beside it is a label map.
+    labels = {path for path in marked if _keys([path]) & scans}
+    labels |= {path for path in marked if suffix_of(path) in formats.SEGMENTATIONS}
+    return [path for path in paths if path not in labels]
 
 
 def _base(path: Path) -> str:
@@ -145,7 +139,7 @@ def _in_case_folder(folder: Path, role: Role, channel: str | None, depth: int = 
     return [(case, _choose(case, deeper, channel))] if deeper else []
 
 
-def _keys(paths: list[Path]) -> set[str]:
+def _keys(paths: Iterable[Path]) -> set[str]:
     return {loose_key(stem_of(path)) for path in paths}
 
 

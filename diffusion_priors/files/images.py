@@ -1,13 +1,13 @@
 """One image file through SimpleITK, with the checks that ITK leaves out."""
 
-import gzip
 import os
+import shutil
+import sys
 import threading
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from math import prod
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import SimpleITK as sitk
@@ -15,13 +15,14 @@ import SimpleITK as sitk
 from ..errors import InputError
 from ..geometry.volume import Array
 from ..limits import require_voxels
-from .formats import LOAD_IN_SLICER, first_bytes, is_dicom, suffix_of
+from .formats import LOAD_IN_SLICER, PICTURES, first_bytes, is_dicom, suffix_of
+from .integrity import damaged, require_complete
 
 _READERS = {
     "NiftiImageIO": (".nii.gz", ".nii", ".hdr"),
     "NrrdImageIO": (".nrrd", ".nhdr", ".seg.nrrd", ".seg.nhdr"),
     "MetaImageIO": (".mha", ".mhd"),
-    "": (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp"),  # By content: they are often misnamed.
+    "": PICTURES,  # By content: they are often misnamed.
 }
 _NOT_IMAGES = {
     b"1.2.840.10008.5.1.4.1.1.481.3": "an RTSTRUCT",
@@ -32,14 +33,13 @@ _NOT_IMAGES = {
     b"1.2.840.10008.1.3.10": "a DICOM index",
 }
 _PERMISSIVE = "ITK_NIFTI_SFORM_PERMISSIVE"
-_DEFLATE_RATIO = 1040  # No deflate stream expands by more.
 _MAX_SKEW = 0.01
 """The cosine between two axes up to which a grid is taken as rectangular but rounded."""
 _settings = threading.RLock()
 
 
 @contextmanager
-def itk_settings() -> Iterator[None]:
+def _itk_settings() -> Iterator[None]:
     """Quiet, and tolerant of rounded cosines. Both are global, so they are put back for Slicer."""
     with _settings:
         warned, permissive = sitk.ProcessObject.GetGlobalWarningDisplay(), os.getenv(_PERMISSIVE)
@@ -56,28 +56,31 @@ def itk_settings() -> Iterator[None]:
 
 
 def read_header(path: Path) -> sitk.ImageFileReader:
-    reader = sitk.ImageFileReader()
-    reader.SetFileName(str(path))
-    reader.SetImageIO(_reader_for(path))
-    try:
-        with itk_settings():
-            reader.ReadImageInformation()
-    except RuntimeError as error:
-        raise damaged(path, _reason(error)) from error
-    require_voxels([*reader.GetSize(), reader.GetNumberOfComponents()], path)
-    return reader
+    with _reading(path) as reader:
+        return reader
 
 
-def read_image(path: Path) -> sitk.Image:
-    reader = read_header(path)
-    require_complete(path, reader)
-    if reader.HasMetaDataKey("srow_x"):
-        _require_rectangular_sform(path, reader)
+def read_image(path: Path, *, layered: bool = False) -> sitk.Image:
+    """`layered` allows a fourth axis, which old segmentations have."""
+    with _reading(path) as reader:
+        if not (layered and reader.HasMetaDataKey("Segment0_Name")):
+            require_one_volume(reader.GetSize(), path)
+        require_complete(path, reader)
+        image = reader.Execute()
+    if image.HasMetaDataKey("sform_code"):
+        _follow_sform(image, path)
+    return image
+
+
+def write_nifti(path: Path, image: sitk.Image) -> None:
     try:
-        with itk_settings():
-            return reader.Execute()
-    except RuntimeError as error:
-        raise damaged(path, _reason(error)) from error
+        with _itk_settings(), _plainly_named(path) as name:
+            sitk.WriteImage(image, str(name))
+            if name != path:
+                shutil.copyfile(name, path)
+        require_complete(path, read_header(path))  # ITK does not notice a full disk.
+    except (RuntimeError, InputError) as error:
+        raise OSError("the writer stopped short") from error
 
 
 def voxels_of(image: sitk.Image) -> Array:
@@ -92,10 +95,12 @@ class _Voxels:
         self.__array_interface__ = self.view.__array_interface__
 
 
-def damaged(path: object, reason: str) -> InputError:
-    return InputError(
-        f"{path}: the file is damaged or truncated ({reason}). Copy or save it again."
-    )
+def require_one_volume(size: tuple[int, ...], name: object) -> None:
+    if any(count > 1 for count in size[3:]):
+        raise InputError(
+            f"{name}: it is {len(size)}D ({' x '.join(map(str, size))}), as a time series is. "
+            "Save the one 3D volume that you want as a file of its own."
+        )
 
 
 def require_rectangular(axes: Array, name: object) -> None:
@@ -111,28 +116,46 @@ def require_rectangular(axes: Array, name: object) -> None:
         )
 
 
-def require_complete(path: Path, header: sitk.ImageFileReader) -> None:
-    """ITK reads a short NIfTI or JPEG without an error, and allocates whatever a header claims."""
-    suffix, size = suffix_of(path), path.stat().st_size
-    count = prod(header.GetSize()) * header.GetNumberOfComponents()
-    if suffix in (".nii", ".nii.gz"):
-        voxels = prod(header.GetSize()) * (1 if _is_rgb(header) else header.GetNumberOfComponents())
-        data = voxels * int(header.GetMetaData("bitpix")) // 8
-        needed = int(float(header.GetMetaData("vox_offset"))) + data
-        if _unpacked_size(path, needed) < needed:
-            raise damaged(path, "it holds fewer voxels than its header claims")
-    elif first_bytes(path, 2) == b"\xff\xd8":
-        content = path.read_bytes()
-        if content.rfind(b"\xff\xd9") < content.rfind(b"\xff\xda"):
-            raise damaged(path, "the picture has no end")
-    elif suffix in (".nrrd", ".seg.nrrd", ".mha") and count > size * _DEFLATE_RATIO:
-        raise damaged(path, "it holds fewer voxels than its header claims")
-
-
 def dicom_object(path: Path) -> str | None:
     """What a DICOM file is, if it is no image."""
     start = first_bytes(path, 512)
     return next((kind for uid, kind in _NOT_IMAGES.items() if uid in start), None)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[sitk.ImageFileReader]:
+    reader = sitk.ImageFileReader()
+    reader.SetImageIO(_reader_for(path))
+    try:
+        with _itk_settings(), _plainly_named(path) as name:
+            if name != path:
+                shutil.copyfile(path, name)
+            reader.SetFileName(str(name))
+            reader.ReadImageInformation()
+            require_voxels([*reader.GetSize(), reader.GetNumberOfComponents()], path)
+            yield reader
+    except RuntimeError as error:
+        raise damaged(path, _reason(error)) from error
+
+
+@contextmanager
+def _plainly_named(path: Path) -> Iterator[Path]:
+    """The path, or a temporary one if ITK would stumble over it."""
+    suffix = suffix_of(path)
+    mixed_case = suffix.startswith(".nii") and not path.name.endswith((suffix, suffix.upper()))
+    # Asked for x.nii.gz, ITK takes the voxels from an x.nii that lies beside it.
+    has_twin = suffix == ".nii.gz" and path.with_suffix("").exists()
+    accented = sys.platform == "win32" and not str(path).isascii()
+    if (mixed_case or has_twin or accented) and suffix not in (
+        ".hdr",
+        ".mhd",
+        ".nhdr",
+        ".seg.nhdr",
+    ):
+        with TemporaryDirectory() as folder:
+            yield Path(folder, "image" + suffix)
+    else:
+        yield path
 
 
 def _reader_for(path: Path) -> str:
@@ -151,31 +174,20 @@ def _reader_for(path: Path) -> str:
     )
 
 
-def _is_rgb(header: sitk.ImageFileReader) -> bool:
-    return header.GetMetaData("datatype") in ("128", "2304")
-
-
-def _unpacked_size(path: Path, expected: int) -> int:
-    with path.open("rb") as file:
-        if file.read(2) != b"\x1f\x8b":
-            return path.stat().st_size
-        file.seek(-4, os.SEEK_END)
-        if int.from_bytes(file.read(), "little") == expected % 2**32:  # gzip's own record
-            return expected
-    try:
-        with gzip.open(path) as unpacked:
-            return unpacked.seek(0, os.SEEK_END)
-    except (OSError, EOFError, zlib.error) as error:
-        raise damaged(path, str(error)) from error
-
-
-def _require_rectangular_sform(path: Path, header: sitk.ImageFileReader) -> None:
+def _follow_sform(image: sitk.Image, path: Path) -> None:
     """ITK squares a sheared sform, or takes the qform instead, and says nothing."""
-    sform, qform = (int(header.GetMetaData(key)) for key in ("sform_code", "qform_code"))
+    sform, qform = (int(image.GetMetaData(key)) for key in ("sform_code", "qform_code"))
     to_an_atlas = sform > 2 and qform > 0
-    rows = np.array([header.GetMetaData(f"srow_{axis}").split()[:3] for axis in "xyz"], float)
-    if sform > 0 and not to_an_atlas and rows.any(axis=0).all():
-        require_rectangular(rows, path)
+    axes = np.array([image.GetMetaData(f"srow_{axis}").split()[:3] for axis in "xyz"], float)
+    if sform <= 0 or to_an_atlas or not axes.any(axis=0).all():
+        return
+    require_rectangular(axes, path)
+    if image.GetMetaData("ITK_sform_corrected") == "YES" and image.GetDimension() > 2:
+        # ITK's own correction of rounded cosines comes out transposed, so it is made again.
+        left, _, right = np.linalg.svd(axes / np.linalg.norm(axes, axis=0))
+        direction = np.eye(image.GetDimension())
+        direction[:3, :3] = np.diag([-1, -1, 1]) @ left @ right
+        image.SetDirection(direction.ravel().tolist())
 
 
 def _reason(error: RuntimeError) -> str:

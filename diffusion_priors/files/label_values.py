@@ -8,7 +8,7 @@ from ..geometry.volume import Array
 _ROUNDING = 0.2
 _FEW_VALUES = 16
 _FLAT_SHARE = 0.25
-"""In a label map, far more of the voxels than this equal their neighbours; in a scan, far fewer."""
+"""Of a label's voxels, more than this equal their neighbours; of a scan value's, far fewer."""
 
 
 def whole_labels(array: Array, name: str) -> Array:
@@ -16,13 +16,12 @@ def whole_labels(array: Array, name: str) -> Array:
         array = _rounded(array, name)
     elif array.dtype == bool:
         array = array.view(np.uint8)
-    sample = _sample(array)
-    if array.min() < 0 or (_is_graded(sample) and len(np.unique(sample)) > _FEW_VALUES):
+    if array.min() < 0 or (array.max() > _FEW_VALUES and _is_graded(_sample(array), _FEW_VALUES)):
         raise _not_labels(array, name)
     return array
 
 
-def is_soft_mask(array: Array, *, lossy: bool) -> bool:
+def is_soft_mask(array: Array) -> bool:
     """Whether a picture has two levels with smoothed or compressed edges between them."""
     low, high = float(array.min()), float(array.max())
     if array.dtype.kind == "f" or high - low < 100:
@@ -31,7 +30,7 @@ def is_soft_mask(array: Array, *, lossy: bool) -> bool:
     share = (sample - low) / (high - low)
     middle, top = np.mean(np.abs(share - 0.5) < 0.25), np.mean(share >= 0.75)
     extreme = np.mean(np.abs(share - 0.5) > 0.4)
-    return bool(middle < top and extreme > 0.7 and (lossy or _is_graded(sample)))
+    return bool(middle < top and extreme > 0.7 and _is_graded(sample, 2))
 
 
 def _rounded(array: Array, name: str) -> Array:
@@ -60,9 +59,12 @@ def _sample(array: Array) -> Array:
     return array[:: max(1, len(array) // 12)] if array.ndim == 3 else array
 
 
-def _is_graded(array: Array) -> bool:
-    """Whether the values between the lowest and the highest form slopes rather than regions."""
+def _is_graded(array: Array, few: int) -> bool:
+    """Whether it has more than a few values, and most of them form slopes rather than regions."""
     here = array[..., :-1, :-1]
-    between = (here > array.min()) & (here < array.max())
-    flat = between & (here == array[..., 1:, :-1]) & (here == array[..., :-1, 1:])
-    return bool(np.count_nonzero(flat) < _FLAT_SHARE * np.count_nonzero(between))
+    values, counts = np.unique(here, return_counts=True)
+    if len(values) <= few:
+        return False
+    flat = here[(here == array[..., 1:, :-1]) & (here == array[..., :-1, 1:])]
+    flat_counts = np.bincount(np.searchsorted(values, flat), minlength=len(values))
+    return bool(np.median((flat_counts / counts)[1:-1]) < _FLAT_SHARE)

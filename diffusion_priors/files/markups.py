@@ -109,7 +109,7 @@ def markups_in(path: Path) -> Iterator[list[dict[str, Any]]]:
         raise InputError(f"{path}: this is not a markups file. Give .mrk.json or .fcsv.")
     require_at_most(path.stat().st_size, MAX_TEXT_BYTES, "bytes", path, "Use fewer points.")
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        text = path.read_bytes().decode("utf-8-sig")
         yield (
             [parse_fcsv(text, path)] if suffix_of(path) == ".fcsv" else json.loads(text)["markups"]
         )

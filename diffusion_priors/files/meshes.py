@@ -37,7 +37,7 @@ def read_surface(path: str | PathLike[str]) -> Surface:
     faces = vtk_to_numpy(mesh.GetPolys().GetConnectivityArray()).reshape(-1, 3)
     if not np.isfinite(points).all() or faces.min() < 0 or faces.max() >= len(points):
         raise InputError(f"{path}: its vertices are damaged. Save the surface again.")
-    space = mesh.GetFieldData().GetAbstractArray("SPACE")
+    space = suffix_of(path) == ".vtp" and mesh.GetFieldData().GetAbstractArray("SPACE")
     if space.GetValue(0) == "RAS" if space else b"SPACE=RAS" in first_bytes(path, 1024):
         points[:, :2] *= -1
     # Files repeat a vertex for each face or normal that it has.
@@ -45,7 +45,8 @@ def read_surface(path: str | PathLike[str]) -> Surface:
     points, merged = np.unique(points[used] + 0.0, axis=0, return_inverse=True)
     faces = merged.ravel()[faces].reshape(-1, 3)
     faces = faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)]
-    _require_closed(faces, path)
+    if not _faces_agree(faces, path):
+        faces = _turned_alike(Surface(points, faces))
     inward = np.linalg.det((points - points.mean(axis=0))[faces]).sum() < 0
     return Surface(points, faces[:, ::-1] if inward else faces)
 
@@ -70,9 +71,11 @@ def write_surface(
     overwrite: bool = False,
 ) -> None:
     """Write `.vtk` or `.vtp`. `scalars` have a value or a vector for each point."""
+    from vtkmodules.vtkCommonCore import vtkStringArray
     from vtkmodules.vtkIOLegacy import vtkPolyDataWriter
     from vtkmodules.vtkIOXML import vtkXMLPolyDataWriter
 
+    mesh = _mesh_of(surface, scalars or {})
     if suffix_of(Path(path)) == ".vtk":
         writer = vtkPolyDataWriter()
         writer.SetHeader("Diffusion Priors output. SPACE=LPS")
@@ -80,9 +83,13 @@ def write_surface(
     elif suffix_of(Path(path)) == ".vtp":
         writer = vtkXMLPolyDataWriter()
         writer.SetDataModeToBinary()
+        space = vtkStringArray()
+        space.SetName("SPACE")
+        space.InsertNextValue("LPS")
+        mesh.GetFieldData().AddArray(space)
     else:
         raise InputError(f"{path}: a surface cannot be written so. End the name in .vtk or .vtp.")
-    writer.SetInputData(_mesh_of(surface, scalars or {}))
+    writer.SetInputData(mesh)
     writer.WriteToOutputStringOn()
     writer.Write()
     with whole_file(path, overwrite) as temporary:
@@ -118,23 +125,40 @@ def _read_mesh(path: Path) -> Any:
     return triangles.GetOutput()
 
 
-def _require_closed(faces: Array, path: Path) -> None:
-    """An edge has two faces, or four where the surface is pinched; one only at a hole's rim."""
-    ends = np.sort(np.stack([faces, np.roll(faces, 1, axis=1)]).reshape(2, -1), axis=0)
-    _, uses = np.unique(ends[0] * (faces.max(initial=0) + 1) + ends[1], return_counts=True)
+def _faces_agree(faces: Array, path: Path) -> bool:
+    """Whether neighbouring faces are turned the same way. An open surface is refused."""
+    starts, ends = faces.ravel(), np.roll(faces, 1, axis=1).ravel()
+    keys = np.minimum(starts, ends) * (faces.max(initial=0) + 1) + np.maximum(starts, ends)
+    _, edges, uses = np.unique(keys, return_inverse=True, return_counts=True)
+    # An edge has two faces, or four where the surface is pinched; one only at a hole's rim.
     if (rim := np.count_nonzero(uses == 1)) or not len(faces):
         raise InputError(
             f"{path}: the surface is open ({rim} edges border a hole), so it has no inside. "
             "Close it, for example with Fill holes in Slicer's Surface Toolbox."
         )
+    return not np.bincount(edges, np.sign(starts - ends)).any()
+
+
+def _turned_alike(surface: Surface) -> Array:
+    from vtkmodules.util.numpy_support import vtk_to_numpy
+    from vtkmodules.vtkFiltersCore import vtkOrientPolyData
+
+    turner = vtkOrientPolyData()
+    turner.SetInputData(_mesh_of(surface, {}))
+    turner.ConsistencyOn()
+    turner.AutoOrientNormalsOn()
+    turner.Update()
+    return np.array(vtk_to_numpy(turner.GetOutput().GetPolys().GetConnectivityArray())).reshape(
+        -1, 3
+    )
 
 
 def _mesh_of(surface: Surface, scalars: Mapping[str, Array]) -> Any:
     from vtkmodules.util.numpy_support import numpy_to_vtk, numpy_to_vtkIdTypeArray
-    from vtkmodules.vtkCommonCore import vtkPoints, vtkStringArray
+    from vtkmodules.vtkCommonCore import vtkPoints
     from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkPolyData
 
-    points, cells, mesh, space = vtkPoints(), vtkCellArray(), vtkPolyData(), vtkStringArray()
+    points, cells, mesh = vtkPoints(), vtkCellArray(), vtkPolyData()
     points.SetData(numpy_to_vtk(points_in_space(surface.points, None).astype(float), deep=True))
     corners = surface.faces.shape[1]
     cells.SetData(corners, numpy_to_vtkIdTypeArray(surface.faces.astype(np.int64).ravel(), True))
@@ -145,7 +169,4 @@ def _mesh_of(surface: Surface, scalars: Mapping[str, Array]) -> Any:
         array.SetName(name)
         mesh.GetPointData().AddArray(array)
     mesh.GetPointData().SetActiveScalars(next(iter(scalars), None))
-    space.SetName("SPACE")
-    space.InsertNextValue("LPS")
-    mesh.GetFieldData().AddArray(space)
     return mesh

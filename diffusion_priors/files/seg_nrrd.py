@@ -12,7 +12,7 @@ import SimpleITK as sitk
 from ..geometry.anatomy import Structure
 from ..geometry.volume import Array, Grid, affine_of
 from ..limits import MAX_VOXELS
-from .images import damaged
+from .integrity import damaged
 
 RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 _TERMINOLOGY = "TerminologyEntry:"

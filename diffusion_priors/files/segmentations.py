@@ -5,7 +5,6 @@ from os import PathLike
 from pathlib import Path
 
 import numpy as np
-import SimpleITK as sitk
 
 from ..errors import InputError
 from ..geometry.anatomy import LabelMap, Structure
@@ -14,7 +13,7 @@ from ..limits import MAX_STRUCTURES, require_at_most
 from . import seg_nrrd
 from .formats import suffix_of
 from .grids import paint
-from .images import itk_settings, read_header, require_complete
+from .images import write_nifti
 from .output import whole_file
 from .planes import lifted
 from .segments import LabelSource, Segment, Segmentation, read_segments
@@ -84,7 +83,7 @@ def write_labels(
             seg_nrrd.write(temporary, volume.grid, label_map.structures, slabs)
         else:
             array = np.fromiter(slabs, (values.dtype, blank.shape), len(volume.array))
-            _write_nifti(temporary, to_image(volume.with_array(array)))
+            write_nifti(temporary, to_image(volume.with_array(array)))
 
 
 def _of_model(segmentation: Segmentation, structures: Sequence[Structure]) -> list[list[Segment]]:
@@ -95,12 +94,3 @@ def _of_model(segmentation: Segmentation, structures: Sequence[Structure]) -> li
         if not (is_named(only.structure) and is_named(structures[0])):
             return [[only]]
     return groups
-
-
-def _write_nifti(path: Path, image: sitk.Image) -> None:
-    try:
-        with itk_settings():
-            sitk.WriteImage(image, str(path))
-        require_complete(path, read_header(path))  # ITK does not notice a full disk.
-    except (RuntimeError, InputError) as error:
-        raise OSError("the writer stopped short") from error

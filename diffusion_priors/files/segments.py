@@ -74,7 +74,7 @@ def read_segments(source: LabelSource, *, spacing: Spacing = None) -> Segmentati
             segments = [Segment(unnamed(1), mask) for mask in _masks(mask, name).values()]
             return Segmentation(name, mask.grid, segments, binary=True)
         if formats.suffix_of(path).endswith((".nrrd", ".nhdr")):
-            image = read_image(path)
+            image = read_image(path, layered=True)
             if seg_nrrd.has_segments(image):
                 return _named_segments(image, name, spacing)
             return _plain_segments(placed(volume_in(image, path), name, spacing), source)
@@ -84,22 +84,11 @@ def read_segments(source: LabelSource, *, spacing: Spacing = None) -> Segmentati
 def _plain_segments(volume: Volume, source: Source) -> Segmentation:
     name, array = formats.name_of(source), volume.array
     picture = formats.is_picture(source) or volume.ndim == 2
-    if picture and is_soft_mask(array, lossy=_is_jpeg(source)):
+    if picture and is_soft_mask(array):
         array = array > (float(array.min()) + float(array.max())) / 2
     masks = _masks(volume.with_array(whole_labels(array, name)), name)
     segments = [Segment(unnamed(value), mask) for value, mask in masks.items()]
     return Segmentation(name, volume.grid, segments, picture and list(masks) in ([1], [255]))
-
-
-def _is_jpeg(source: Source) -> bool:
-    if not isinstance(source, str | PathLike):
-        return False
-    path = (
-        next(iter(formats.numbered_slices(Path(source)).values()), None)
-        if Path(source).is_dir()
-        else Path(source)
-    )
-    return path is not None and formats.suffix_of(path) in (".jpg", ".jpeg")
 
 
 def _named_segments(image: sitk.Image, name: str, spacing: Spacing) -> Segmentation:

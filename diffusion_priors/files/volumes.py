@@ -11,7 +11,7 @@ import SimpleITK as sitk
 from ..errors import InputError
 from ..geometry.volume import Array, Volume, affine_of
 from .formats import PICTURES, existing, holds_dicom, is_dicom, name_of, numbered_slices, suffix_of
-from .images import read_header, read_image, require_rectangular, voxels_of
+from .images import read_image, require_one_volume, require_rectangular, voxels_of
 from .planes import FLAT, flattened, lifted, plane_of
 from .series import dicom_series, read_dicom, read_stack
 
@@ -96,7 +96,6 @@ def volume_in(image: sitk.Image, path: Path) -> Volume:
 
 
 def _read_file(path: Path) -> Volume:
-    _require_one_volume(read_header(path).GetSize(), str(path))
     return volume_in(read_image(path), path)
 
 
@@ -104,17 +103,9 @@ def _read_slice(path: Path) -> Array:
     return _read_file(path).array.squeeze()
 
 
-def _require_one_volume(size: Sequence[int], name: str) -> None:
-    if any(count > 1 for count in size[3:]):
-        raise InputError(
-            f"{name}: it is {len(size)}D ({' x '.join(map(str, size))}), as a time series is. "
-            "Save the one 3D volume that you want as a file of its own."
-        )
-
-
 def _volume_of(image: sitk.Image, array: Array, name: str, picture: bool = False) -> Volume:
     size = image.GetSize()
-    _require_one_volume(size, name)
+    require_one_volume(size, name)
     if array.dtype.kind == "c":
         raise InputError(f"{name}: its voxels are complex. Save their magnitude.")
     array = array.reshape(*size[:3][::-1], -1)

@@ -24,7 +24,7 @@ def odd_sizes(names: Sequence[str], sizes: Array) -> list[Problem]:
         factor = max(ratio, 1 / ratio)
         if factor > _ODD_SCALE:
             cause = (
-                f"it is {factor:.3g} times {'larger' if ratio > 1 else 'smaller'} across than most"
+                f"it is {factor:,.1f} times {'larger' if ratio > 1 else 'smaller'} across than most"
             )
             remedy = "Check its labels, and that its voxel size is in mm like the others'."
             problems.append(Problem(name, cause, remedy, fatal=bool(factor > _WRONG_SCALE)))
