@@ -4,8 +4,8 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 from diffusion_priors.geometry.anatomy import LabelMap, Landmarks, Structure
-from diffusion_priors.geometry.volume import Volume, affine_of
-from diffusion_priors.study.metrics import agreement
+from diffusion_priors.geometry.volume import Grid, Volume, affine_of
+from diffusion_priors.study.metrics import agreement, measure
 from diffusion_priors.study.scores import Score, score_labels, score_landmarks, summarise
 
 CASE = Score("a", "a", "", 1, "ok", "")
@@ -51,6 +51,14 @@ def test_dice_and_distances_agree_with_simpleitk(shape):
         np.concatenate(directed).mean(),
     )
     assert agreement(*masks, spacing) == pytest.approx(expected, rel=1e-5)
+
+
+def test_a_ball_of_thick_slices_has_the_volume_and_area_of_a_ball():
+    grid = Grid((30, 90, 90), affine_of(np.diag([2.0, 0.7, 0.7]), np.full(3, -30.3)))
+    ball = Volume((np.linalg.norm(grid.points(), axis=-1) < 25).astype(np.uint8), grid.affine)
+    present, absent = measure(LabelMap(ball, BODY * 2))
+    assert present == pytest.approx((4 / 3 * np.pi * 25**3, 4 * np.pi * 25**2), rel=0.01)
+    assert absent == (0, 0)
 
 
 def test_a_result_on_another_grid_is_scored_in_space_with_a_signed_volume_error():
