@@ -22,7 +22,7 @@ def match_cases(table: Table, cases: Sequence[str]) -> Match:
     """Pair by name, from the column 'case' or else the one that holds the most case names."""
     named = [index for index, heading in enumerate(table.header) if fold(heading) == "case"]
     pairings = {
-        column: _rows_of(cases, [row[column] for row in table.rows])
+        column: rows_of(cases, [row[column] for row in table.rows])
         for column in named or range(len(table.header))
     }
     column = max(pairings, key=lambda column: len(pairings[column]))
@@ -59,7 +59,7 @@ def match_cases(table: Table, cases: Sequence[str]) -> Match:
     )
 
 
-def _rows_of(cases: Sequence[str], cells: list[str]) -> dict[str, list[int]]:
+def rows_of(cases: Sequence[str], cells: list[str]) -> dict[str, list[int]]:
     """The rows that name each case. A looser spelling counts only where it fits one case."""
     spellings: list[Callable[[str], str]] = [tidy, fold, _file_stem]
     if not any(re.fullmatch(r"0\d+", tidy(cell)) for cell in cells):

@@ -44,6 +44,10 @@ class Table:
             )
         return [row[found[0]] for row in self.rows]
 
+    def filled(self, name: str) -> Array:
+        """Which rows have a value in this column."""
+        return np.array([bool(_value(cell)) for cell in self.column(name)], bool)
+
     def texts(self, name: str) -> list[str]:
         """A column of names, such as groups or people; a missing value is ''."""
         texts = [_value(cell) for cell in self.column(name)]
@@ -60,7 +64,7 @@ class Table:
         return texts
 
     def holds_numbers(self, name: str) -> bool:
-        """Whether a column is meant as numbers, even if units or slips keep some from being read."""
+        """Whether a column is meant as numbers, even if some have units or slips."""
         values = {_value(cell) for cell in self.column(name)} - {""}
         plain = sum(bool(_NUMBER.fullmatch(value)) for value in values)
         with_digits = sum(any(map(str.isdigit, value)) for value in values)
@@ -115,7 +119,7 @@ def read_table(path: str | PathLike[str], columns: Sequence[str] = ()) -> Table:
     if not all(splits.values()):
         raise InputError(f"{path.name} is empty. It needs a row of headings and a row per case.")
 
-    wanted = {fold(name) for name in columns}
+    wanted = {fold(name) for name in (*columns, "case")}
 
     def fitness(delimiter: str, start: int) -> tuple[int, int]:
         cells = {fold(cell) for cell in splits[delimiter][start][1]} - {""}
