@@ -12,8 +12,8 @@ from .space import Projection, ShapeSpace
 
 _STAGES = 8
 _STEPS = 6
-_TIME_STEP = 0.4
-_CURVATURE = 0.25
+TIME_STEP = 0.4
+CURVATURE = 0.25
 _PRIOR = 0.3  # For each voxel of distance from the pre-image; the image's speed is at most 1.
 
 
@@ -69,13 +69,13 @@ def advance(
             np.gradient(slope / steepness, lengths[axis], axis=axis)
             for axis, slope in enumerate(slopes)
         )
-        outwards, smoothing = speed, _CURVATURE * curvature * steepness
+        outwards, smoothing = speed, CURVATURE * curvature * steepness
         if valleys is not None:
             outwards = speed - sum(a * b for a, b in zip(valleys, slopes, strict=True)) / steepness
             smoothing = smoothing * stopping
         change = smoothing - outwards * _upwind_steepness(distance, lengths, outwards > 0)
         # The prior's term is implicit, and so stable under any weight.
-        distance = (distance + _TIME_STEP * (change + pull * prior)) / (1 + _TIME_STEP * pull)
+        distance = (distance + TIME_STEP * (change + pull * prior)) / (1 + TIME_STEP * pull)
     return distance
 
 
@@ -92,7 +92,7 @@ def _upwind_steepness(distance: Array, lengths: list[float], growing: Array) -> 
 def _box_round(mask: Array, grid: Grid) -> tuple[slice, ...]:
     """The box that a surface cannot leave within one stage."""
     points = grid.to_world(np.argwhere(mask)) if mask.any() else grid.corners()
-    return grid.box_around(points, max(_STEPS * _TIME_STEP * grid.spacing.min(), *grid.spacing))
+    return grid.box_around(points, max(_STEPS * TIME_STEP * grid.spacing.min(), *grid.spacing))
 
 
 def _posed(projection: Projection, space: ShapeSpace, grid: Grid) -> Array:

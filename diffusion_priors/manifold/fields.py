@@ -64,7 +64,7 @@ class Boundary:
         axes = np.repeat(np.arange(grid.ndim), [len(part) for part in faces])
         low = np.concatenate(
             [
-                np.transpose(np.unravel_index(part, grid.shape - unit))
+                np.transpose(np.unravel_index(part, tuple(grid.shape - unit)))
                 for part, unit in zip(faces, units, strict=True)
             ]
         )

@@ -34,8 +34,8 @@ class Probes:
     def of_training(self, shapes: Shapes, metric: Metric) -> Array:
         """(cases, features)."""
         stencils = np.moveaxis(self._stencils(), -1, 0)
-        values = shapes.levels[:, self.structures, *stencils] * np.float32(shapes.step)
-        return _features(values, shapes.grid.spacing, metric)
+        values = np.array([case[self.structures, *stencils] for case in shapes.levels])
+        return _features(values * np.float32(shapes.step), shapes.grid.spacing, metric)
 
     def distances(self, fields: Array, grid: Grid, shapes: Shapes) -> list[Volume]:
         """A level set's signed distances, for each structure as far as its probes may reach."""

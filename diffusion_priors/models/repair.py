@@ -6,11 +6,10 @@ import numpy as np
 from scipy import ndimage
 
 from ..geometry.distances import signed_distance
-from ..geometry.surfaces import fill
 from ..geometry.volume import Array, Grid
 from ..manifold.fields import labels_of
-from .sketches import observe_labels as observe_labels
 from .fitting import Fit, Fitter, Guide, Observation
+from .painting import working_labels
 
 LAST = 1
 STIFF = 1e4  # A prior's weight under which a fit is the model's own shape.
@@ -31,11 +30,15 @@ def mend(observation: Observation, fitter: Fitter, guide: Guide, prior_weight: f
     fit = fitter.shape_at(np.zeros_like(fitter.fit(observation, guide, STIFF).coordinates))
     # Damage draws a fit towards itself, so the first look is at the typical shape, and the first
     # rounds doubt more than the last.
-    damage = _damage(drawn, _labels(fit, grid), known, grid, DEEP * FIRST)
+    damage = _damage(drawn, working_labels(fit, grid), known, grid, DEEP * FIRST)
     for turn in range(ROUNDS):
         fit = fitter.fit(replace(observation, trust=observation.trust * ~damage), guide, STIFF)
         damage = _damage(
-            drawn, _labels(fit, grid), known, grid, DEEP * (FIRST if turn < ROUNDS - 1 else 1)
+            drawn,
+            working_labels(fit, grid),
+            known,
+            grid,
+            DEEP * (FIRST if turn < ROUNDS - 1 else 1),
         )
     return fitter.fit(
         replace(observation, trust=observation.trust * ~damage), guide, prior_weight * LAST
@@ -60,12 +63,3 @@ def _damage(drawn: Array, expected: Array, known: Array, grid: Grid, deep: float
                 reach = ndimage.distance_transform_edt(~severe[regions], grid.spacing)
                 damage |= reach < WIDE * usual + GROW * voxel
     return damage
-
-
-def _labels(fit: Fit, grid: Grid) -> Array:
-    if fit.fields is not None:
-        return labels_of(np.concatenate([np.zeros_like(fit.fields[:1]), fit.fields]))
-    labels = np.zeros(grid.shape, np.uint8)
-    for index, surface in enumerate(fit.surfaces or [], 1):
-        labels[fill(surface, grid)] = index
-    return labels

@@ -38,11 +38,6 @@ class ShapeFitter:
     ) -> Self:
         distances = [case.distances for case in cohort.cases if case.distances is not None]
         images = [case.image for case in cohort.cases if case.image is not None]
-        if not distances:
-            raise InputError(
-                "The diffusion-map prior learns from label maps, and there are none. "
-                "Give labels, or train the wavelet model on the landmarks."
-            )
         grid, given = cohort.grid, settings.given()
         progress(0, "Storing the shapes")
         shapes = Shapes.pack(distances, grid)

@@ -1,5 +1,7 @@
 """The diffusion-map prior (Thorstensen et al.)."""
 
+from ..errors import InputError
+from ..geometry.anatomy import Structure
 from ..geometry.volume import Array
 from ..progress import Progress
 from .fitting import AlignedCohort
@@ -20,6 +22,13 @@ class ShapePrior(Prior):
     Fitter = ShapeFitter
     settings: ShapeSettings
     fitter: ShapeFitter
+
+    def _require_suitable(self, structures: tuple[Structure, ...]) -> None:
+        if not structures:
+            raise InputError(
+                "The diffusion-map prior learns from label maps, and there are none. "
+                "Give labels, or train the wavelet model on the landmarks."
+            )
 
     def _learn(self, cohort: AlignedCohort, progress: Progress) -> ShapeFitter:
         return ShapeFitter.learn(cohort, self.settings, self.seed, progress)
