@@ -104,7 +104,7 @@ def cut_off(rng: Random, points: Array, centre: Array, reach: float) -> Array:
     normal = rng.normal(size=len(centre)) ** 3
     normal = (normal / np.linalg.norm(normal)).astype(np.float32)
     return np.asarray(
-        np.tensordot(normal, points, 1) < normal @ centre + rng.uniform(0.3, 1) * reach
+        np.tensordot(normal, points, 1) < normal @ centre + rng.uniform(0.15, 1) * reach
     )
 
 

@@ -90,7 +90,10 @@ class EvidenceLesson:
 
     def _warped(self, rng: np.random.Generator, patch: Grid, places: Array) -> Array:
         side = float(np.max(self.grid.spacing * self.grid.shape))
-        jitter = vary.random_pose(rng, patch.ndim, degrees=5, stretch=0.05, shift=0.022 * side)
+        error = 2.5 if rng.random() < 0.25 else 1.0
+        jitter = vary.random_pose(
+            rng, patch.ndim, degrees=5 * error, stretch=0.05 * error**0.7, shift=0.02 * side * error
+        )
         wavelength = side * rng.uniform(0.12, 0.35)
         warp = vary.smooth_noise(rng, patch, wavelength, patch.ndim)
         warp *= rng.uniform(0, 2 * WARP) * 4 * wavelength

@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..geometry.alignment import boundary_points
-from ..geometry.frames import mean_rotation, snap, thick_axis
+from ..geometry.frames import snap, thick_axis
 from ..geometry.resampling import covered, resample, shrink
 from ..geometry.volume import Array, Grid, Volume, affine_of, apply
 from ..progress import Progress, part
-from . import evidence, locator
+from . import evidence, locator_lesson
 from .augmentation import patch_shape
 from .intensities import Window, compressed, local_range
+from .locator import Locator, covering_grid
 from .model import Appearance, coarsened, crop, surroundings
 from .network import Network
 from .training import Lesson, train
@@ -81,16 +82,19 @@ def learn_appearance(
         )
 
     lattice = np.full(grid.ndim, spacing)
-    network = Network.random(lattice, locator.PLAN, 1, 2 + grid.ndim, rng)
+    network = Network.random(lattice, locator_lesson.PLAN, 1, 2 + grid.ndim, rng)
     region = affine_of(np.diag(sides * 0.5), grid.centre)
-    finder = locator.Locator(network, spacing, region, mean_rotation(poses))
+    finder = Locator(network, spacing, region, locator_lesson.orientations_of(poses))
+    axes = finder.orientations[0] * spacing
     whole = np.median(
-        [locator.upright_grid(each.grid, spacing, network.stride).shape for each in coarse], axis=0
+        [covering_grid(each.grid, axes, network.stride).shape for each in coarse], axis=0
     )
-    shape = patch_shape(whole, lattice, network.stride, locator.PATCH_VOXELS)
+    shape = patch_shape(whole, lattice, network.stride, locator_lesson.PATCH_VOXELS)
     patch = Grid(tuple(shape.tolist()), affine_of(np.diag(lattice), -lattice * (shape - 1) / 2))
-    lesson: Lesson = locator.LocatorLesson(finder, coarse, poses, patch)
-    finders = trained(network, lesson, 900, "Learning to locate", (0.04, 0.25))
+    lesson: Lesson = locator_lesson.LocatorLesson(region, coarse, poses, patch)
+    # A scan that is little more than the structure is soon learned.
+    steps = 600 * float(np.clip(np.sqrt(whole.prod() / 8000), 1, 2))
+    finders = trained(network, lesson, steps, "Learning to locate", (0.04, 0.25))
 
     readers: Sequence[Network | None] = (None, None)
     if len(mean):

@@ -1,6 +1,6 @@
 """From a scan to its pose, evidence and trust on the working grid."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,10 +11,11 @@ from ..geometry.resampling import covered, resample, sample, shrink
 from ..geometry.volume import Array, Grid, Volume, apply
 from .evidence import context, read_evidence
 from .intensities import Window, compressed, local_range
-from .locator import Locator
+from .locator import Location, Locator
 from .network import Network
 
-_MISPLACED = 0.075  # Of the grid's side: beyond the errors that the evidence was trained with.
+_MOST_LOOKS = 3
+_MISPLACED = 0.05  # Of the grid's side: beyond the errors that the evidence was trained with.
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,15 +44,26 @@ class Appearance:
     def see(self, scan: Volume, hint: Array | None = None) -> Sight:
         window = Window.of(scan.array)
         coarse = shrink(scan, np.full(scan.ndim, self.locator.spacing), window)
-        location = self.locator.locate(coarse, hint)
+        sights = [self._settled(scan, window, found) for found in self.locator.locate(coarse, hint)]
+        return sights[0] if len(sights) == 1 else max(sights, key=self._merit)
+
+    def _settled(self, scan: Volume, window: Window, location: Location) -> Sight:
         pose = location.pose
-        for _ in range(3):
+        for turn in range(_MOST_LOOKS):
             sight = self.see_at(scan, window, pose)
-            if (better := self._better_pose(sight, pose)) is None:
+            if turn == _MOST_LOOKS - 1 or (better := self._better_pose(sight, pose)) is None:
                 break
             pose = better
         signs = sight.signs | {"presence": location.presence}
-        return Sight(sight.pose, sight.image, sight.evidence, sight.trust, signs, location.turned)
+        return replace(sight, signs=signs, turned=self.locator.is_turned(pose))
+
+    def _merit(self, sight: Sight) -> float:
+        """How much the sight is like the training cases; an unusual pose must be clearly better."""
+        merit = sight.signs["presence"] + sight.signs["likeness"] - 0.2 * sight.turned
+        if sight.evidence is not None:
+            likely, expected = np.exp(sight.evidence[1:]) * sight.trust, self.mean < 0
+            merit += 4 * likely[expected].sum() / (likely.sum() + expected.sum() + 1e-6)
+        return float(merit)
 
     @cached_property
     def _known(self) -> Array:

@@ -61,6 +61,23 @@ def scale_of(pose: Array) -> float:
     return float(abs(np.linalg.det(pose)) ** (1 / (len(pose) - 1)))
 
 
+def rotation_of(pose: Array) -> Array:
+    """The (d, d) rotation nearest to the pose's linear part."""
+    left, _, right = np.linalg.svd(pose[:-1, :-1])
+    left[:, -1] *= np.sign(np.linalg.det(left @ right))
+    return np.asarray(left @ right)
+
+
+def mean_rotation(poses: Sequence[Array]) -> Array:
+    return rotation_of(np.sum([pose / scale_of(pose) for pose in poses], axis=0))
+
+
+def degrees_between(first: Array, second: Array) -> Array:
+    """Of rotations (..., d, d)."""
+    cosines = ((first * second).sum(axis=(-2, -1)) - first.shape[-1] + 2) / 2
+    return np.asarray(np.degrees(np.arccos(np.clip(cosines, -1, 1))))
+
+
 def misfit(outline: Outline, template: Sequence[Volume], pose: Array) -> float:
     """The mean distance in the outline's mm from it to the posed template of signed distances."""
     back = np.linalg.inv(pose)

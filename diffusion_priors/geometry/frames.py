@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from ..progress import Progress, silent
-from .alignment import Outline, boundary_points, find_pose, refine_pose, scale_of
+from .alignment import Outline, boundary_points, find_pose, mean_rotation, refine_pose, scale_of
 from .distances import redistance
 from .resampling import resample
 from .volume import Array, Grid, Volume, affine_of, apply
@@ -180,12 +180,6 @@ def _upright_axes(grid: Grid) -> Array:
     directions = grid.affine[:-1, :-1] / grid.spacing
     directions = directions[:, linear_sum_assignment(-np.abs(directions))[1]]
     return mean_rotation([affine_of(directions * np.sign(np.diag(directions)), grid.centre)])
-
-
-def mean_rotation(poses: Sequence[Array]) -> Array:
-    left, _, right = np.linalg.svd(np.sum([p[:-1, :-1] / scale_of(p) for p in poses], axis=0))
-    left[:, -1] *= np.sign(np.linalg.det(left @ right))
-    return np.asarray(left @ right)
 
 
 def _spread(count: int, most: int) -> list[int]:

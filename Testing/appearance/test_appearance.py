@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from diffusion_priors import load_model
+from diffusion_priors.appearance.augmentation import Probe
+from diffusion_priors.appearance.intensities import Window
+from diffusion_priors.geometry.resampling import resample
+from diffusion_priors.geometry.volume import Volume
+from diffusion_priors.models.synthetic import make_case
+
+
+def test_probe_agrees_with_scipy():
+    rng = np.random.default_rng(0)
+    labels = Volume(rng.integers(0, 3, (5, 6, 7), np.uint8), np.eye(4))
+    points = rng.uniform(-1, 7, (3, 200)).astype(np.float32)
+    probe = Probe(labels.grid, points)
+
+    def expected(array):
+        return ndimage.map_coordinates(array.astype(float), points, order=1, mode="nearest")
+
+    np.testing.assert_allclose(probe.values(labels), expected(labels.array), atol=1e-5)
+    for label, share in enumerate(probe.shares(labels, 3)):
+        np.testing.assert_allclose(share, expected(labels.array == label), atol=1e-5)
+
+
+def test_scaling_ignores_gain_offset_and_padding():
+    scan = make_case(0)[0].array
+    clean, other = Window.of(scan)(scan), scan * 1000 - 5e4
+    np.testing.assert_allclose(Window.of(other)(other), clean, atol=1e-4)
+    for fill in (-3024, 32767, np.nan, np.inf):
+        padded = np.pad(scan, 6, constant_values=fill)
+        scaled = Window.of(padded)(padded)
+        np.testing.assert_allclose(scaled, np.pad(clean, 6), atol=0.02)
+
+
+@pytest.mark.parametrize("value", [0.0, 7.0, np.nan])
+def test_a_blank_scan_scales_to_zero(value):
+    blank = np.full((8, 8, 8), value)
+    assert not Window.of(blank)(blank).any()
+
+
+def test_trust_falls_where_the_structure_is_hidden(shape_model_file):
+    scan, labels, _ = make_case(100)
+    blob = np.linalg.norm(scan.grid.points() - [-10, 2, 0], axis=-1) < 8
+    observation = load_model(shape_model_file).observe(
+        scan.with_array(np.where(blob, 60, scan.array))
+    )
+    posed = observation.grid.moved(observation.pose)
+    hidden = resample(scan.with_array(blob), posed)
+    shown = (resample(labels.volume, posed, nearest=True) > 0) & (hidden == 0)
+    assert observation.trust[hidden == 1].mean() < 0.4 < 0.7 < observation.trust[shown].mean()
