@@ -9,6 +9,8 @@ from ..files.cohorts import find_cases
 from ..files.segmentations import read_labels
 from ..files.volumes import read_scan
 from ..geometry.volume import Array
+from ..models.examples import prepare
+from ..models.groundwork import lay_groundwork
 from ..models.loading import MODELS
 from ..models.synthetic import write_cohort
 from ..progress import Progress, part, silent
@@ -36,15 +38,15 @@ def run_demo(
         write_cohort(Path(draft, "train"), _TRAINING, **_SCANS)
         write_cohort(Path(draft, "test"), _UNSEEN, occluded=True, **_SCANS)
         Entry.read(folder, "demo-cohort").deliver(contents(Path(draft)), {}, overwrite=overwrite)
-    cases = find_cases(folder / "test/images", folder / "test/labels", None)
+    examples = prepare(find_cases(folder / "train/images", folder / "train/labels"))
+    groundwork = lay_groundwork(examples, effort=effort, progress=part(progress, 0, 0.8))
+    cases = find_cases(folder / "test/images", folder / "test/labels")
     dice: dict[str, dict[str, float]] = {}
     pictures: dict[str, dict[str, Array]] = {}
     with TemporaryDirectory() as draft:
         for index, (kind, method) in enumerate(MODELS.items()):
-            report = part(progress, index / len(MODELS), (index + 1) / len(MODELS))
-            model = method(effort=effort).fit(
-                folder / "train/images", folder / "train/labels", progress=part(report, 0, 0.9)
-            )
+            report = part(part(progress, 0.8, 1), index / len(MODELS), (index + 1) / len(MODELS))
+            model = method(effort=effort).fit_groundwork(groundwork, part(report, 0, 0.9))
             model.save(Path(draft, f"{kind}.dprior"))
             segment_batch(
                 Path(draft, f"{kind}.dprior"),
