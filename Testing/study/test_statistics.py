@@ -139,12 +139,12 @@ def test_a_covariate_that_repeats_the_predictor_is_refused():
 
 def test_a_table_gives_groups_numbers_and_people_and_lists_what_is_left_out(tmp_path):
     path = tmp_path / "table.csv"
-    rows = ["f,ill,33,2", "a,well,30,1", "b,ill,41.5,01", "c,well,NA,3", "d,ill,52,1", "x,ill,1,4"]
+    rows = ["f,ill,33,2", "a,well,30,1", "b,ill,41.5,01", "c,well,NA,3", "d,well,52,1", "x,ill,1,4"]
     path.write_text("\n".join(["case,group,age,person", *rows]))
     design = read_design(path, "abcdef", by="group", subject="person", covariates=["age"])
     assert design.cases == ["a", "b", "d", "f"]
     assert design.predictor.groups == ("ill", "well")
-    assert design.predictor.values.tolist() == [1, 0, 0, 0]
+    assert design.predictor.values.tolist() == [1, 0, 1, 0]
     assert design.covariates[0].values.tolist() == [30, 41.5, 52, 33]
     assert design.people.tolist() == [0, 1, 0, 2]
     assert [note.rpartition(": ")[2] for note in design.notes] == ["e.", "c.", "x."]

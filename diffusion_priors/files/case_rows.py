@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ..errors import InputError
+from .folders import loose_key
 from .tables import Table, fold, tidy
 
 
@@ -78,7 +79,8 @@ def rows_of(cases: Sequence[str], cells: list[str]) -> dict[str, list[int]]:
 
 
 def _file_stem(name: str) -> str:
-    return re.sub(r"^.*[/\\]|(\.(seg|mrk|nii))?\.[a-z]{2,4}$", "", fold(name))
+    """Without a folder, an ending, or a word such as `_seg`."""
+    return loose_key(re.sub(r"^.*[/\\]|(\.(seg|mrk|nii))?\.[a-z]{2,4}$", "", fold(name)))
 
 
 def _without_zeros(name: str) -> str:

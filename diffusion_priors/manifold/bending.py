@@ -15,10 +15,10 @@ from .fields import Boundary
 
 WIDTHS = np.array([0.25, 0.6, 1.5])  # In radii of the structure.
 SHARES = np.array([0.5, 0.7, 1.0])  # In units of the unexplained distance.
-THICKENING = 0.7
+THICKENING = 0.5
 ROUNDS = 3
 NOISE = 0.5  # Voxels.
-OUTLIER = 2.0
+OUTLIER = 1.5
 
 
 @dataclass(frozen=True, eq=False)

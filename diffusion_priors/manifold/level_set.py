@@ -19,11 +19,11 @@ POINTS = 350
 ROUNDS = 1
 POSES = 2
 SURE = 8.0  # The evidence is believed up to this many nats.
-FLOOR = 0.15  # The prior's nats for each voxel of distance, where the evidence is trusted
+FLOOR = 0.3  # The prior's nats for each voxel of distance, where the evidence is trusted
 TAKEOVER = 2.0  # and what is added where it is not.
-POWER = 2.0
-SMOOTHING = 0.4  # Voxels.
-FREEDOM = 1.0
+POWER = 8.0
+SMOOTHING = 0.35  # Voxels.
+FREEDOM = 0.6
 
 
 def settle(

@@ -23,6 +23,10 @@ from ..wavelets.surface_search import search_surface
 from .fitting import Fit, Guide, Observation
 from .wavelet_settings import Search
 
+_EVEN_DOUBT = 0.03
+"""The lack of trust at which image and model count equally. It is small because the evidence
+goes wrong round a hidden region well before trust has fallen far."""
+
 
 @dataclass(frozen=True, eq=False)
 class WaveletFitter:
@@ -47,7 +51,7 @@ class WaveletFitter:
         else:
             points, support = self._search(observation, guidance, prior_weight)
         if self.mesh.dense:
-            width = 1.5 * self.mesh.edge_length(self.model.mean)
+            width = self.mesh.edge_length(self.model.mean)
             points = sealed(self.mesh, self.mesh.unfolded(points), self.contacts, voxel, support)
         else:
             width = 0.1 * radius_of(self.model.mean)
@@ -60,7 +64,7 @@ class WaveletFitter:
     ) -> tuple[Array, Array]:
         mesh, affine = self.mesh, observation.grid.affine
         placement = Placement(self.model, prior_weight)
-        belief = Volume(_belief(observation, guidance, prior_weight), affine)
+        belief = Volume(_belief(observation.trust, prior_weight), affine)
         image = None if observation.image is None else Volume(observation.image, affine)
         if image is not None and self.search == "gradients":
             return search_gradients(placement, image, mesh, guidance)
@@ -142,7 +146,8 @@ def _fields(evidence: Array) -> list[Array]:
     ]
 
 
-def _belief(observation: Observation, guidance: Guidance, prior_weight: float) -> Array:
+def _belief(trust: Array, prior_weight: float) -> Array:
     """The image's share against the model's, in each voxel."""
-    trust = observation.trust.astype(np.float32)
-    return np.asarray(trust / (trust + np.float32(prior_weight) * (1 - trust) + np.float32(1e-9)))
+    trust = trust.astype(np.float32)
+    doubt = np.square((1 - trust) * np.float32(prior_weight / _EVEN_DOUBT))
+    return np.asarray(trust / (trust + doubt + np.float32(1e-9)))

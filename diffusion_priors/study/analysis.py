@@ -11,7 +11,7 @@ from ..files.cohorts import Case
 from ..files.selection import Labels, as_list
 from ..files.volumes import Spacing
 from ..limits import MIN_CASES
-from ..models.examples import prepare
+from ..models.examples import Example, Examples, prepare
 from ..models.groundwork import lay_groundwork
 from ..models.loading import load_model
 from ..models.prior import Prior
@@ -94,12 +94,7 @@ def analyze(
         wavelets, start = WaveletPrior(seed=seed), 0.5
         wavelets.fit_groundwork(groundwork, part(progress, 0.2, start))
     shapes = measure_shapes(examples, wavelets, model or wavelets, part(progress, start, 0.85))
-    notes += examples.notes
-    if poor := [shapes.cases[at] for at, dice in enumerate(shapes.dice) if any(dice < _POOR_DICE)]:
-        notes.append(
-            f"The mesh follows these cases poorly (Dice under {_POOR_DICE}), so look at them in "
-            f"the report: {', '.join(poor)}."
-        )
+    notes += [*examples.notes, *_doubts(examples, shapes)]
     comparison = None
     if design:
         testing = part(progress, 0.85, 0.92)
@@ -113,8 +108,28 @@ def analyze(
                 write_comparison(draft, shapes, comparison)
             progress(0.95, "Drawing the report")
             write_analysis_report(draft / REPORT, shapes, comparison, notes, model, wavelets, seed)
-            Entry.read(Path(output), "analyze").deliver(contents(draft), {}, overwrite=overwrite)
+            Entry.read(Path(output), names.LEDGER).deliver(contents(draft), {}, overwrite=overwrite)
     return Analysis(shapes, comparison, notes)
+
+
+def _doubts(examples: Examples, shapes: Shapes) -> list[str]:
+    doubts = {
+        f"The mesh follows these poorly (Dice under {_POOR_DICE}), so look at them in the report": [
+            shapes.cases[at] for at, dice in enumerate(shapes.dice) if any(dice < _POOR_DICE)
+        ],
+        "These reach the border of their image. Beyond it, their points are the model's guess": [
+            example.name for example in examples.cases if _is_cut(example)
+        ],
+    }
+    return [f"{doubt}: {', '.join(sorted(cases))}." for doubt, cases in doubts.items() if cases]
+
+
+def _is_cut(example: Example) -> bool:
+    """An example's labels have a margin wherever their image leaves room for one."""
+    if example.labels is None:
+        return False
+    array = example.labels.array
+    return any(array.take([0, -1], axis).any() for axis in range(array.ndim))
 
 
 def _require_suitable(model: Prior, cases: list[Case], labels: list[str]) -> None:
@@ -144,7 +159,7 @@ def _prepare_output(output: Path, inputs: Inputs, overwrite: bool) -> None:
         )
     require_report_packages()
     if not overwrite:
-        entry = Entry.read(output, "analyze")
+        entry = Entry.read(output, names.LEDGER)
         expected = [REPORT, names.COORDINATES, names.POINTS, names.SIZES]
         refuse_to_replace(entry.in_the_way(expected))
     start_writing(output)

@@ -84,9 +84,13 @@ def rows_of_tests(titles: Sequence[str], tests: Tests) -> Iterator[list[str | fl
 
 
 def overall_rows(shapes: Shapes, comparison: Comparison) -> list[list[str | float]]:
-    families = [([f"shape {size}"], found.overall) for size, found in comparison.shape.items()]
-    families.append((list(shapes.sizes), comparison.sizes))
-    return [row for titles, tests in families for row in rows_of_tests(titles, tests)]
+    """The whole shape's test can miss a local change, so the strongest point stands beside it."""
+    rows: list[list[str | float]] = []
+    for size, found in comparison.shape.items():
+        titles = [f"strongest point {size} ({name})" for name in shapes.point_names]
+        rows += rows_of_tests([f"shape {size}"], found.overall)
+        rows.append(list(rows_of_tests(titles, found.points))[found.points.ranking[0]])
+    return [*rows, *rows_of_tests(list(shapes.sizes), comparison.sizes)]
 
 
 def _write_shape(folder: Path, name: str, shapes: Shapes, points: Array) -> None:

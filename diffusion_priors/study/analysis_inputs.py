@@ -11,6 +11,8 @@ from ..files.cohorts import Case, find_inputs, kind_of
 from ..files.folders import list_cases
 from ..files.formats import stem_of
 from ..files.tables import fold, read_table
+from .analysis_names import LEDGER
+from .ledger import Entry
 from .report import REPORT
 from .sheet import RESULTS, Row, Sheet
 
@@ -65,7 +67,15 @@ def _found(paths: list[Path], landmarks_first: bool) -> dict[str, Path]:
         if (kind_of(path) == "landmarks") == landmarks_first
         or (path.parent, stem_of(path)) not in preferred
     ]
-    return find_inputs(files, role="shape")
+    earlier = {inner for path in paths if path.is_dir() for inner in _analyses_in(path)}
+    found = find_inputs(files, role="shape").items()
+    kept = {case: path for case, path in found if not earlier & {path, *path.parents}}
+    # The maps of an earlier analysis are the only surfaces in a folder of landmarks.
+    return kept if kept or landmarks_first else _found(paths, True)
+
+
+def _analyses_in(folder: Path) -> list[Path]:
+    return [path for path in folder.iterdir() if path.is_dir() and Entry.read(path, LEDGER).files]
 
 
 def _landmarks_in(path: Path) -> list[Path]:

@@ -4,6 +4,7 @@ import re
 
 COORDINATES, POINTS, SIZES = "coordinates.csv", "points.csv", "sizes.csv"
 TESTS, MODE_TESTS, POINT_TESTS = "tests.csv", "tests_modes.csv", "tests_points.csv"
+LEDGER = "analyze"
 MEAN, MESHES = "mean", "meshes"
 WITHOUT_SIZE, WITH_SIZE = "without size", "with size"
 MAPS = {WITHOUT_SIZE: "map_without_size.vtk", WITH_SIZE: "map_with_size.vtk"}

@@ -71,20 +71,21 @@ def _findings(shapes: Shapes, comparison: Comparison) -> dict[str, Any]:
     lead += f" of {model.count} people" if model.count < len(design.cases) else ""
     lead += f", by {predictor.name}" + (f" ({groups})." if groups else ".")
     for size, found in comparison.shape.items():
-        p = found.overall.p[0]
-        verdict = "differs" if p <= ALPHA else "shows no significant difference"
-        lead += f" Shape {size} {verdict} (p = {p:.2g})."
+        points = found.points.p_corrected
+        lead += (
+            f" {size.capitalize()}, the whole shape has p = {found.overall.p[0]:.2g}, and "
+            f"{np.sum(points <= ALPHA)} of {len(points)} points are significant after correction."
+        )
     header = [name.replace("r_squared", "R²") for name in statistic_names(comparison)]
     header[-1] = "p, corrected"
 
     def strongest(title: str, names: Any, tests: Tests, file: str) -> tuple[Any, ...]:
         rows = list(rows_of_tests(names, tests))
-        order = np.lexsort((-tests.f, tests.p_corrected))[:_LISTED]
         note = (
             f"{np.sum(tests.p_corrected <= ALPHA)} of {len(rows)} are significant after "
             f"correction. These are the strongest; {file} has all."
         )
-        return title, note, ["", *header], [rows[index] for index in order]
+        return title, note, ["", *header], [rows[index] for index in tests.ranking[:_LISTED]]
 
     details = [strongest("Modes", shapes.coordinate_names, comparison.modes, MODE_TESTS)]
     if shapes.mesh.dense < len(shapes.point_names):

@@ -69,10 +69,20 @@ def read_design(
         raise InputError(
             " ".join([f"'{by}' needs two or more different values among the cases.", *notes])
         )
+    for number, group in enumerate(predictor.groups):
+        rows = np.flatnonzero(predictor.values == number)
+        if len(rows) == 1:
+            raise table.error(
+                table.lines[rows[0]],
+                f"it is the only case whose '{by}' is '{group}'. Correct the spelling, or take "
+                "the row out: a group needs two or more cases.",
+            )
     adjusters = [_variable(table, name) for name in covariates]
     for variable in (predictor, *adjusters):
         if len(variable.groups) > 2 and table.holds_numbers(variable.name):
             notes.append(f"'{variable.name}' has a few repeated whole numbers, taken as groups.")
+        elif len(variable.groups) > _MOST_CODED_GROUPS:
+            notes.append(f"'{variable.name}' is text, taken as {len(variable.groups)} groups.")
     people = table.texts(subject) if subject else complete
     numbers = {person: number for number, person in enumerate(dict.fromkeys(people))}
     return Design(

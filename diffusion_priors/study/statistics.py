@@ -34,6 +34,11 @@ class Tests:
     p: Array
     p_corrected: Array
 
+    @property
+    def ranking(self) -> Array:
+        """The tests' indices, strongest first."""
+        return np.lexsort((-self.f, self.p_corrected))
+
 
 class LinearModel:
     """Measures of each case against a predictor (cases, q) and covariates (cases, c).

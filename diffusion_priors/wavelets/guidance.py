@@ -9,6 +9,11 @@ from ..geometry.volume import Array
 from .mesh import Mesh
 from .placement import Pulls
 
+_PEAK = 0.6
+"""A bump's least width, as a share of its height."""
+_REGION = 4.0
+_FACING = 1.0
+
 
 @dataclass(frozen=True, eq=False)
 class Guidance:
@@ -43,8 +48,13 @@ class Guidance:
 
 
 def _bumps(mesh: Mesh, points: Array, index: Array, shifts: Array, width: float) -> Array:
-    """Moves of all the landmarks that shift those at `index`, and spare the far side of a wall."""
-    width = max(width, 1.5 * np.linalg.norm(shifts, axis=1).max())
-    keys = np.column_stack([points / width, mesh.normals(points)])
-    kernel = np.exp(-cdist(keys, keys[index], "sqeuclidean") / 2)
-    return np.asarray(kernel @ np.linalg.solve(kernel[index] + 0.02 * np.eye(len(index)), shifts))
+    """Moves of all the landmarks that shift those at `index`, and spare the far side of a wall.
+
+    Users correct the worst places, so half of a shift is taken as local and half as regional.
+    """
+    width = max(width, _PEAK * np.linalg.norm(shifts, axis=1).max())
+    squared = cdist(points, points[index], "sqeuclidean") / (2 * width**2)
+    normals = mesh.normals(points)
+    kernel = np.exp(-squared) + np.exp(-squared / _REGION**2)
+    kernel *= np.exp(-_FACING * cdist(normals, normals[index], "sqeuclidean"))
+    return np.asarray(kernel @ np.linalg.solve(kernel[index] + 0.03 * np.eye(len(index)), shifts))

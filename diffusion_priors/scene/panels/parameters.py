@@ -1,0 +1,125 @@
+"""Widgets whose values live in the module's parameter node, and so in saved scenes."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import qt
+import slicer
+import vtk
+
+from ..nodes import Node
+
+Widget = Any
+_SELECTOR = "qMRMLNodeComboBox"
+_VALUES = {
+    "ctkPathLineEdit": ("currentPath", "currentPathChanged(QString)"),
+    "QCheckBox": ("checked", "toggled(bool)"),
+    "QComboBox": ("currentText", "currentIndexChanged(int)"),
+    "QDoubleSpinBox": ("value", "valueChanged(double)"),
+    "QLineEdit": ("text", "textChanged(QString)"),
+    "QSpinBox": ("value", "valueChanged(int)"),
+}
+
+
+class Parameters(slicer.util.VTKObservationMixin):
+    """Each bound widget is kept under its object name. `on_change` follows every change."""
+
+    def __init__(self, logic: Any, on_change: Callable[[], None]) -> None:
+        super().__init__()
+        self._logic, self._on_change = logic, on_change
+        self._node: Node | None = None
+        self._defaults: list[tuple[Widget, Any]] = []
+        self._selectors: list[Widget] = []
+        self._quiet = self._closed = False
+        self._soon = qt.QTimer()
+        self._soon.singleShot = True
+        self._soon.connect("timeout()", self.restore)
+        scene = slicer.mrmlScene
+        for event in (scene.EndCloseEvent, scene.EndImportEvent, scene.EndBatchProcessEvent):
+            self.addObserver(scene, event, self._restore_soon)
+        self.addObserver(scene, scene.NodeRemovedEvent, self._restore_soon)
+        self.addObserver(scene, scene.NodeAboutToBeRemovedEvent, self._let_go, priority=100.0)
+
+    @property
+    def node(self) -> Node:
+        if self._node is None or self._node.GetScene() is None:
+            self._node = self._logic.getParameterNode()
+            self.addObserver(self._node, vtk.vtkCommand.ModifiedEvent, self._restore_soon)
+        return self._node
+
+    def get(self, name: str, default: Any = None) -> Any:
+        text = self.node.GetParameter(name)
+        return json.loads(text) if text else default
+
+    def set(self, name: str, value: Any) -> None:
+        self.node.SetParameter(name, json.dumps(value))
+        self.restore()
+
+    def reference(self, name: str) -> Node | None:
+        return self.node.GetNodeReference(name)
+
+    def refer(self, **nodes: Node | None) -> None:
+        for name, node in nodes.items():
+            self.node.SetNodeReferenceID(name, node and node.GetID())
+        self.restore()
+
+    def bind(self, *widgets: Widget, then: Callable[[], None] = lambda: None) -> None:
+        """`then` runs after the user, and not a loaded scene, has changed one of the widgets."""
+        for widget in widgets:
+            if widget.className() == _SELECTOR:
+                widget.setMRMLScene(slicer.mrmlScene)
+                self._selectors.append(widget)
+                signal = "currentNodeChanged(vtkMRMLNode*)"
+            else:
+                name, signal = _VALUES[widget.className()]
+                self._defaults.append((widget, getattr(widget, name)))
+            widget.connect(signal, self._keeper(widget, then))
+
+    def restore(self) -> None:
+        """Set the widgets from the node."""
+        if self._busy():
+            return
+        self._quiet = True
+        try:
+            for selector in self._selectors:
+                if selector.currentNode() is not self.reference(selector.objectName):
+                    selector.setCurrentNode(self.reference(selector.objectName))
+            for widget, default in self._defaults:
+                name, value = _VALUES[widget.className()][0], self.get(widget.objectName, default)
+                if getattr(widget, name) != value:
+                    setattr(widget, name, value)
+            self._on_change()
+        finally:
+            self._quiet = False
+
+    def close(self) -> None:
+        self._closed = True
+        self._soon.stop()
+        self.removeObservers()
+
+    def _busy(self) -> bool:
+        # Selectors choose for themselves while a scene closes or loads.
+        return self._quiet or self._closed or bool(slicer.mrmlScene.IsBatchProcessing())
+
+    def _keeper(self, widget: Widget, then: Callable[[], None]) -> Callable[[], None]:
+        def keep() -> None:
+            if self._busy():
+                return
+            if widget.className() == _SELECTOR:
+                self.refer(**{widget.objectName: widget.currentNode()})
+            else:
+                self.set(widget.objectName, getattr(widget, _VALUES[widget.className()][0]))
+            then()
+
+        return keep
+
+    def _restore_soon(self, caller: object, event: str) -> None:
+        self._soon.start(0)
+
+    @vtk.calldata_type(vtk.VTK_OBJECT)
+    def _let_go(self, caller: object, event: str, node: Node) -> None:
+        """Left alone, a selector would move on to a neighbour that the user never chose."""
+        for selector in self._selectors:
+            if selector.currentNode() is node:
+                selector.setCurrentNode(None)

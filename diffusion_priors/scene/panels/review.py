@@ -1,0 +1,136 @@
+"""One case of a batch, loaded into the scene to be judged and corrected."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import slicer
+from slicer.i18n import tr as _
+
+from ...errors import InputError
+from ...files.markups import read_landmarks, write_landmarks
+from ...files.output import whole_file
+from ...files.planes import lifted, plane_of
+from ...files.segmentations import read_labels, write_labels
+from ...files.volumes import read_voxels
+from ...geometry.volume import Volume
+from ...study.results import MARKUPS, entry_of, files_of, label_file, scan_of, structures_of
+from .. import views
+from ..jobs import Steps
+from ..nodes import Node, add_node, add_volume, landmarks_of, remove_node
+from ..results import Nodes, add_markups, write_points
+from ..segments import mark_as_results, state_of, write_segments
+from ..tasks import Aside
+from ..workspace import Workspace, world_copy, write_segmentation
+from .bench import Bench
+from .training_set import SceneCases
+
+_SLICERS_OWN = ".seg.nrrd"
+
+
+class CaseInReview:
+    def __init__(self, bench: Bench) -> None:
+        self._bench, self._parameters = bench, bench.parameters
+
+    @property
+    def scan(self) -> Node | None:
+        return self._parameters.reference("reviewScan")
+
+    @property
+    def nodes(self) -> Nodes:
+        return Nodes(*map(self._parameters.reference, ("reviewSegmentation", "reviewMarkups")))
+
+    @property
+    def name(self) -> str | None:
+        return self._parameters.get("reviewCase") if self.scan and any(self.nodes) else None
+
+    @property
+    def folder(self) -> Path:
+        return Path(self._parameters.get("reviewFolder"))
+
+    def edited(self) -> bool:
+        """Whether the nodes have changed since they were loaded or saved."""
+        return self.name is not None and self._state() != self._parameters.get("reviewState")
+
+    def was_corrected(self) -> bool:
+        return bool(entry_of(self.folder, str(self.name)).edited())
+
+    def open(self, folder: Path, case: str) -> Steps:
+        entry = entry_of(folder, case)
+        volume = yield Aside(read_voxels, scan_of(folder, case))
+        points_file = next((p for p in files_of(folder, case) if p.name.endswith(MARKUPS)), None)
+        landmarks = points_file and (yield Aside(read_landmarks, points_file))
+        segmentation = yield from _load_labels(entry, volume, f"{case} segmentation")
+        self.close()
+        scan, markups = add_volume(lifted(volume, None), case), None
+        if segmentation is not None:
+            segmentation.SetReferenceImageGeometryParameterFromVolumeNode(scan)
+            if not entry.edited():
+                mark_as_results(segmentation)
+        if landmarks is not None:
+            markups, model = add_markups(f"{case} landmarks"), self._bench.model
+            write_points(markups, landmarks, len(model.landmark_names) if model else 0)
+        self._parameters.set("reviewFolder", str(folder), refresh=False)
+        self._parameters.set("reviewCase", case, refresh=False)
+        self._parameters.refer(reviewScan=scan, reviewSegmentation=segmentation, reviewMarkups=markups)
+        self._parameters.set("reviewState", self._state())
+        views.show_scan(scan)
+        views.look_at(segmentation or markups)
+
+    def save(self, files: Workspace) -> Steps:
+        """Write the nodes over the case's result files."""
+        (segmentation, markups), state = self.nodes, self._state()
+        entry = entry_of(self.folder, str(self.name))
+        for path in files_of(self.folder, str(self.name)):
+            if path.name.endswith(MARKUPS):
+                if markups is not None:
+                    write_landmarks(path, landmarks_of(markups), overwrite=True)
+            elif segmentation is not None:
+                saved = files.path(path.name, _SLICERS_OWN)
+                write_segmentation(world_copy(segmentation), saved)
+                yield Aside(_deliver, saved, path, entry)
+        self._parameters.set("reviewState", state)
+
+    def close(self) -> None:
+        """Take the case out of the scene, unless it has joined the training set."""
+        fit, nodes = self._bench.fit, [self.scan, *self.nodes]
+        if self.scan is not None and fit.source is self.scan:
+            views.stop_placing(fit.points)
+            remove_node(fit.points)
+        self._parameters.refer(reviewScan=None, reviewSegmentation=None, reviewMarkups=None)
+        for node in filter(None, nodes):
+            if SceneCases(self._parameters).holds(node):
+                node.SetDisplayVisibility(False)
+            else:
+                remove_node(node)
+
+    def _state(self) -> str:
+        segmentation, markups = self.nodes
+        points = markups and landmarks_of(markups, placed_only=True).points.round(3).sum(axis=0)
+        return repr((segmentation and state_of(segmentation), points))
+
+
+def _load_labels(entry: Any, scan: Volume, name: str) -> Steps:
+    path = label_file(entry)
+    if path is None:
+        return None
+    if path.name.endswith(_SLICERS_OWN):  # Slicer's reader keeps the layers that a user added.
+        node = slicer.modules.segmentations.logic().LoadSegmentationFromFile(str(path), True, name)
+        if node is None:
+            raise InputError(_("{path} cannot be read. Run its batch again.").format(path=path))
+        node.CreateClosedSurfaceRepresentation()
+        return node
+    labels = yield Aside(lambda: read_labels(path, structures=structures_of(entry)))
+    node = add_node("vtkMRMLSegmentationNode", name)
+    write_segments(node, replace(labels, volume=lifted(labels.volume, plane_of(scan))))
+    return node
+
+
+def _deliver(saved: Path, path: Path, entry: Any) -> None:
+    if path.name.endswith(_SLICERS_OWN):
+        with whole_file(path, overwrite=True) as temporary:
+            shutil.copyfile(saved, temporary)
+    else:
+        labels = read_labels(saved, structures=structures_of(entry))
+        write_labels(path, labels, plane=plane_of(read_voxels(path)), overwrite=True)

@@ -1,0 +1,65 @@
+"""The Segment tab."""
+
+import slicer
+from slicer.i18n import tr as _
+
+from .. import views
+from ..jobs import Steps
+from ..nodes import add_node
+from ..results import Nodes
+from ..workspace import Workspace
+from .bench import Bench
+from .panel import HERE, Panel
+
+
+class SegmentPanel(Panel):
+    def __init__(self, bench: Bench) -> None:
+        super().__init__(bench, HERE / "segment.ui")
+        ui = self.ui
+        self.parameters.bind(ui.volumeSelector, then=self._on_scan)
+        self.parameters.bind(ui.hintSelector, ui.outputSelector, ui.mirrorBox, ui.weightBox)
+        self.on(ui.boxButton, lambda: self._draw_hint("vtkMRMLMarkupsROINode"))
+        self.on(ui.pointButton, lambda: self._draw_hint("vtkMRMLMarkupsFiducialNode"))
+        self.on(ui.applyButton, lambda: bench.run(_("Segmenting"), self._segment))
+
+    def refresh(self) -> None:
+        no_scan = self.ui.volumeSelector.currentNode() is None and _("Choose a scan.")
+        self.enable(self.ui.applyButton, self.bench.why_no_model(to_segment=True), no_scan)
+        result = self.bench.fit.result
+        if self.is_new(self.ui.applyButton, result):
+            facts = zip(result.structures, result.volumes, result.quality, strict=False) if result else ()
+            rows = [(one.name, f"{size:.5g}", f"{quality:.2f}") for one, size, quality in facts]
+            self.fill_table(self.ui.resultTable, rows)
+
+    def offer_a_scan(self) -> None:
+        """Save the user a click."""
+        scans = slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode")
+        scans = [scan for scan in scans if scan.GetClassName() == "vtkMRMLScalarVolumeNode"]
+        if scans and self.parameters.reference("volumeSelector") is None:
+            self.parameters.refer(volumeSelector=scans[-1])
+
+    def _on_scan(self) -> None:
+        # The last scan's hint and result have nothing to do with this one.
+        self.parameters.refer(hintSelector=None, outputSelector=None)
+        if (scan := self.ui.volumeSelector.currentNode()) is not None:
+            views.show_scan(scan)
+
+    def _draw_hint(self, class_name: str) -> None:
+        node = add_node(class_name, _("Where to look"))
+        node.CreateDefaultDisplayNodes()
+        self.parameters.refer(hintSelector=node)
+        views.start_placing(node, several=False)
+
+    def _segment(self, files: Workspace) -> Steps:
+        ui, fit = self.ui, self.bench.fit
+        scan, output = ui.volumeSelector.currentNode(), ui.outputSelector.currentNode()
+        again = scan is fit.source and output is fit.nodes.segmentation
+        into = Nodes(output, fit.nodes.markups if again else None)
+        yield from fit.observe_scan(files, scan, into, ui.hintSelector.currentNode())
+        yield None
+        status = fit.show()
+        if ui.volumeSelector.currentNode() is scan:
+            self.parameters.refer(outputSelector=fit.nodes.segmentation)
+        views.show_scan(scan)
+        views.look_at(fit.nodes.segmentation or fit.nodes.markups)
+        return status

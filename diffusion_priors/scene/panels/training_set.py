@@ -1,0 +1,51 @@
+"""The cases that come from the scene, kept as references of the parameter node."""
+
+from ..cases import NodeCase, distinct_names
+from ..jobs import Steps
+from ..nodes import Node, volume_of
+from ..tasks import Aside
+from ..workspace import Workspace
+from .parameters import Parameters
+
+
+class SceneCases:
+    def __init__(self, parameters: Parameters) -> None:
+        self._parameters = parameters
+
+    def all(self) -> list[NodeCase]:
+        """A case goes when its labels and landmarks have left the scene."""
+        cases = (
+            NodeCase(*(self._parameters.reference(f"case{at}_{role}") for role in NodeCase._fields))
+            for at in range(self._parameters.get("caseCount", 0))
+        )
+        return [case for case in cases if case.labels or case.landmarks]
+
+    def holds(self, node: Node) -> bool:
+        return any(node in case for case in self.all())
+
+    def add(self, *cases: NodeCase) -> None:
+        """A scan is one case, so its newer labels take the place of its older ones."""
+        known = {case.scan or case.labels or case.landmarks: case for case in (*self.all(), *cases)}
+        self.replace(list(known.values()))
+
+    def replace(self, cases: list[NodeCase]) -> None:
+        self._parameters.set("caseCount", len(cases), refresh=False)
+        self._parameters.refer(
+            **{
+                f"case{at}_{role}": node
+                for at, case in enumerate(cases)
+                for role, node in case._asdict().items()
+            }
+        )
+
+    def written(self, files: Workspace) -> Steps:
+        """Each case's name and files, a node at a time."""
+        cases, entries = self.all(), []
+        for name, (scan, labels, landmarks) in zip(distinct_names(cases), cases, strict=True):
+            scan_file = scan and (yield Aside(files.volume, volume_of(scan), scan.GetName()))
+            yield None
+            entries.append(
+                (name, scan_file, labels and files.labels(labels), landmarks and files.landmarks(landmarks))
+            )
+            yield None
+        return entries
