@@ -4,7 +4,6 @@ One network gives both. It is shown scans with parts hidden, where it must repor
 is not asked for labels: what a scan does not show is left to the shape prior.
 """
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -15,9 +14,9 @@ from ..geometry.volume import Array, Grid, Volume, apply
 from . import augmentation as vary
 from .network import Loss, Network
 
-PLAN = eval(os.environ.get("PLAN", "((24, 1, 2), (48, 1, 1), (64, 2, 0))"))
-PATCH_VOXELS = int(os.environ.get("PV", 42_000))
-WARP = float(os.environ.get("WARP", 0.018))
+PLAN = ((24, 1, 2), (48, 1, 1), (64, 2, 0))
+PATCH_VOXELS = 42_000
+_WARP = 0.144  # The most that a warp moves a voxel, as a share of its wavelength.
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +95,7 @@ class EvidenceLesson:
         )
         wavelength = side * rng.uniform(0.12, 0.35)
         warp = vary.smooth_noise(rng, patch, wavelength, patch.ndim)
-        warp *= rng.uniform(0, 2 * WARP) * 4 * wavelength
+        warp *= rng.uniform(0, _WARP) * wavelength
         if self.flat is not None:
             step = self.grid.spacing[self.flat]
             jitter[self.flat], jitter[:, self.flat], warp[self.flat] = 0, 0, 0

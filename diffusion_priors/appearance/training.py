@@ -1,6 +1,5 @@
 """Gradient descent for the networks."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -16,10 +15,10 @@ Lesson = Callable[[int, np.random.Generator], tuple[Array, Array, Loss]]
 """Draws an image, its context and its loss from the case with this index."""
 
 _BATCH = 2
-_RATE = float(os.environ.get("RATE", 0.015))
+_RATE = 0.015
 _BIAS_RATE = 0.005
 _MOMENTUM = 0.9
-_DECAY = float(os.environ.get("DECAY", 0.03))
+_DECAY = 0.03
 _HELD_OUT_UNTIL = 0.55
 
 
@@ -55,7 +54,7 @@ def train(
             np.resize(order.permutation(cases), (steps - joining) * _BATCH),
         ]
     )
-    momenta = [_Memory(np.zeros_like(weight)) for weight in network.weights]
+    momenta = [np.zeros_like(weight) for weight in network.weights]
     average = [weight.copy() for weight in network.weights]
 
     def gradients(draw: int) -> list[Array]:
@@ -77,7 +76,7 @@ def train(
 
 
 def _sums(batch: list[list[Array]]) -> list[Array]:
-    """The batch's gradient, each draw scaled to one length so that none can dominate."""
+    """The batch's gradient, with long draws shortened so that none can dominate."""
     lengths = [float(np.sqrt(sum(np.vdot(part, part) for part in draw))) + 1e-12 for draw in batch]
     return [
         np.asarray(sum(part / length**0.5 for part, length in zip(parts, lengths, strict=True)))
@@ -85,47 +84,14 @@ def _sums(batch: list[list[Array]]) -> list[Array]:
     ]
 
 
-POWER = 0.0
-
-
-class _Memory:
-    def __init__(self, momentum):
-        self.momentum, self.count, self.moments, self.mixers = momentum, 0, [0, 0], None
-
-    def whiten(self, direction, gradient):
-        ky, kz, c, kx, o = direction.shape
-
-        def split(a):
-            return a.transpose(0, 1, 3, 2, 4).reshape(ky * kz * kx, c, o)
-
-        if self.count % 3 == 0:
-            g = split(gradient)
-            t, i = g.reshape(len(g), -1), g.transpose(1, 0, 2).reshape(c, -1)
-            self.moments = [0.9 * m + x @ x.T for m, x in zip(self.moments, (t, i))]
-        if self.count % 12 == 0:
-            self.mixers = []
-            for m in self.moments:
-                s, v = np.linalg.eigh(m)
-                self.mixers.append(
-                    (v * (np.maximum(s, 0) / (s.mean() + 1e-30) + 0.01) ** -POWER) @ v.T
-                )
-        self.count += 1
-        d = self.mixers[1] @ split(direction)
-        d = self.mixers[0] @ d.reshape(len(d), -1)
-        return d.reshape(ky, kz, kx, c, o).transpose(0, 1, 3, 2, 4)
-
-
-def _descend(weight: Array, memory, gradient: Array, rate: float) -> None:
+def _descend(weight: Array, momentum: Array, gradient: Array, rate: float) -> None:
     """One step along the orthogonalised momentum (Muon), which needs far fewer steps than Adam."""
-    momentum = memory.momentum
     momentum *= _MOMENTUM
     momentum += gradient
     direction = gradient + _MOMENTUM * momentum
     if weight.ndim == 1:
         weight -= rate * _BIAS_RATE * direction / (np.sqrt(np.mean(direction**2)) + 1e-20)
         return
-    if POWER:
-        direction = memory.whiten(direction, gradient)
     matrix = direction.reshape(-1, weight.shape[-1])
     wide = matrix.shape[0] < matrix.shape[1]
     tall = matrix.T if wide else matrix
