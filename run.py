@@ -22,7 +22,7 @@ def main(arguments: list[str]) -> int:
     if status := subprocess.call([python, "-m", "pip", "install", "--quiet", "-e", package]):
         return status
     if testing:
-        return subprocess.call([python, "-m", "pytest", *arguments[1:]], cwd=ROOT)
+        return subprocess.call([python, "-m", "pytest", "-n", "auto", *arguments[1:]], cwd=ROOT)
     return subprocess.call([python, "-m", "diffusion_priors", *arguments])
 
 

@@ -64,7 +64,7 @@ def _thinned(array: Array) -> Array:
 
 
 def _without_padding(values: Array) -> Array:
-    """Drop constant fill: the lowest value if it is common, and the highest if it is far off too."""
+    """Drop constant fill: the lowest value if it is common, and the highest if it is far off."""
     for _ in range(2):  # A CT may have padding below a masked background.
         rest = values[values > values.min()]
         if len(rest) < 0.996 * len(values) and np.ptp(rest) > 0 and len(np.unique(rest[::7])) > 8:
