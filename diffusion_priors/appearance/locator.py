@@ -22,7 +22,11 @@ from .network import Network
 
 CENTRE, SPREAD = 1.0, 0.5
 _LOST, _SURE = 0.3, 0.6
+_MOST_CANDIDATES = 4
 _STEP = 35.0  # Degrees.
+
+Slices = tuple[int, Array]
+"""The axis of model space across the training scans' thick slices, and that direction in a scan."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ class Locator:
     orientations: Array
     """(n, d, d) rotations from model space that cover the training cases', the commonest first."""
 
-    def locate(self, coarse: Volume, hint: Array | None) -> list[Location]:
+    def locate(self, coarse: Volume, hint: Array | None, slices: Slices | None) -> list[Location]:
         """The pose in a windowed scan of about this spacing, or a few if it is in doubt.
 
         `hint` is a point to look round.
@@ -54,12 +58,10 @@ class Locator:
         if hint is not None or found.presence > _SURE or np.ptp(coarse.array) == 0:
             return [found]
         # The patient may be turned further than any in training, or the header may be wrong.
-        turns = np.array(quarter_turns(coarse.ndim))[1:, :-1, :-1] @ self.orientations[0]
-        axes = np.eye(3)[2 if coarse.ndim == 2 else 0 :] * np.radians(_STEP)
-        steps = Rotation.from_rotvec(np.vstack([axes, -axes])).as_matrix()
-        beside = rotation_of(found.pose) @ steps[:, : coarse.ndim, : coarse.ndim]
-        others = self._best(coarse, np.concatenate([turns, beside]), None, 3)
-        return [found, *(other for other in others if other.presence > 0.8 * found.presence)]
+        turns = _all_ways(self.orientations[0], rotation_of(found.pose), slices)
+        others = self._best(coarse, turns, None, _MOST_CANDIDATES)
+        others = [other for other in others if other.presence > 0.5 * found.presence]
+        return self._distinct([found, *others])
 
     def is_turned(self, pose: Array) -> bool:
         """Whether the pose is far from every training case's."""
@@ -68,38 +70,61 @@ class Locator:
     def _best(
         self, coarse: Volume, orientations: Array, hint: Array | None, count: int
     ) -> list[Location]:
-        """The best looks, each repeated in the orientation that it found."""
-        looks = [self._look(coarse, orientation, hint) for orientation in orientations]
-        looks.sort(key=lambda look: -look.presence)
+        """The best looks that differ, each repeated in the orientation that it found."""
+        looks = [look for each in orientations for look in self._looks(coarse, each, hint)]
         best = []
-        for look in looks[: max(count, len(looks) // 8)]:
-            again = self._look(coarse, rotation_of(look.pose), hint)
+        for look in self._distinct(looks)[:count]:
+            spot = apply(look.pose, self.region[:-1, -1]) if hint is None else hint
+            again = self._looks(coarse, rotation_of(look.pose), spot)[0]
             best.append(again if again.presence > 0.9 * look.presence else look)
-        return sorted(best, key=lambda look: -look.presence)[:count]
+        return self._distinct(best)
 
-    def _look(self, coarse: Volume, orientation: Array, hint: Array | None) -> Location:
+    def _distinct(self, locations: list[Location]) -> list[Location]:
+        """Best first, without those that are much like a better one."""
+        ends = np.vstack([np.eye(len(self.region) - 1), -np.eye(len(self.region) - 1)])
+        kept: list[Location] = []
+        for location in sorted(locations, key=lambda each: -each.presence):
+            places = apply(location.pose @ self.region, ends)
+            gaps = (apply(np.linalg.inv(each.pose @ self.region), places) - ends for each in kept)
+            if all(np.linalg.norm(gap, axis=1).max() > 0.5 for gap in gaps):
+                kept.append(location)
+        return kept
+
+    def _looks(self, coarse: Volume, orientation: Array, hint: Array | None) -> list[Location]:
+        """A location for each of the strongest clusters of votes."""
         grid = covering_grid(coarse.grid, orientation * self.spacing, self.network.stride)
         image = compressed(resample(coarse, grid), CENTRE, SPREAD)
         outputs = self.network.predict(image, np.ones((*grid.shape, 1), np.float32))
-        view, logits = covered(grid, coarse.grid), outputs[..., 0]
-        near = expit(logits) * view
+        view = covered(grid, coarse.grid)
+        near = expit(outputs[..., 0]) * view
         if hint is not None:
-            near *= (
-                np.linalg.norm(grid.points() - hint, axis=-1) < 1.3 * self.region.diagonal().max()
-            )
+            reach = 1.3 * self.region.diagonal().max()
+            near *= np.linalg.norm(grid.points() - hint, axis=-1) < reach
         weights = near * np.exp(-np.clip(outputs[..., 1], -5, 3))
-        pieces, _ = ndimage.label(near > 0.4 * near.max())
-        chosen = pieces == 1 + np.bincount(pieces.ravel(), weights.ravel(), 2)[1:].argmax()
-        if chosen.sum() < 2**grid.ndim or near.max() < 1e-6:
-            return Location(affine_of(orientation, grid.centre), 0.0)
-        claimed, points = (
-            apply(self.region, outputs[chosen][:, 2:]),
-            grid.to_world(np.argwhere(chosen)),
-        )
-        pose = _consensus(claimed, points, np.square(weights[chosen], dtype=float))
-        return Location(
-            pose, _presence(grid.moved(np.linalg.inv(pose @ self.region)), outputs, near, view)
-        )
+        clusters, _ = ndimage.label(near > max(0.4 * near.max(), 1e-6))
+        found = []
+        for number in 1 + np.argsort(-np.bincount(clusters.ravel(), weights.ravel())[1:])[:2]:
+            if np.count_nonzero(chosen := clusters == number) >= 2**grid.ndim:
+                claimed = apply(self.region, outputs[chosen][:, 2:])
+                points = grid.to_world(np.argwhere(chosen))
+                pose = _consensus(claimed, points, np.square(weights[chosen], dtype=float))
+                in_ball = grid.moved(np.linalg.inv(pose @ self.region))
+                found.append(Location(pose, _presence(in_ball, outputs, near, view)))
+        return found or [Location(affine_of(orientation, grid.centre), 0.0)]
+
+
+def _all_ways(usual: Array, found: Array, slices: Slices | None) -> Array:
+    """Orientations to try. Thick slices are taken to cut the anatomy as they did in training."""
+    ndim = len(usual)
+    if slices is None and ndim == 3:
+        steps = Rotation.from_rotvec(np.vstack([np.eye(3), -np.eye(3)]) * _STEP, degrees=True)
+        turns = np.array(quarter_turns(3))[1:, :-1, :-1] @ usual
+        return np.concatenate([turns, found @ steps.as_matrix()])
+    if slices is None:
+        return np.asarray(Rotation.create_group("C10").as_matrix()[:, :2, :2] @ usual)
+    axis, normal = slices
+    level = Rotation.align_vectors(normal, usual[:, axis])[0].as_matrix() @ usual
+    return np.asarray(level @ Rotation.create_group("D10", axis="XYZ"[axis]).as_matrix())
 
 
 def _presence(grid: Grid, outputs: Array, near: Array, view: Array) -> float:

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..geometry.alignment import boundary_points, refine_pose
-from ..geometry.frames import snap
+from ..geometry.alignment import boundary_points, refine_pose, scale_of
+from ..geometry.frames import snap, thick_axis
 from ..geometry.resampling import covered, resample, sample, shrink
 from ..geometry.volume import Array, Grid, Volume, apply
 from .evidence import context, read_evidence
@@ -14,8 +14,8 @@ from .intensities import Window, compressed, local_range
 from .locator import Location, Locator
 from .network import Network
 
-_MOST_LOOKS = 3
-_MISPLACED = 0.05  # Of the grid's side: beyond the errors that the evidence was trained with.
+_MOST_RESCALING = 1.25
+_WORTH_A_LOOK = (0.0, 0.04)  # The correction, as a share of the grid's side, for each further look.
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,16 +44,24 @@ class Appearance:
     def see(self, scan: Volume, hint: Array | None = None) -> Sight:
         window = Window.of(scan.array)
         coarse = shrink(scan, np.full(scan.ndim, self.locator.spacing), window)
-        sights = [self._settled(scan, window, found) for found in self.locator.locate(coarse, hint)]
+        own, theirs = thick_axis(self.grid.spacing), thick_axis(scan.spacing)
+        slices = None
+        if scan.ndim == 3 and own is not None and theirs is not None:
+            slices = own, scan.affine[:-1, theirs] / scan.spacing[theirs]
+        locations = self.locator.locate(coarse, hint, slices)
+        sights = [self._settled(scan, window, found) for found in locations]
         return sights[0] if len(sights) == 1 else max(sights, key=self._merit)
 
     def _settled(self, scan: Volume, window: Window, location: Location) -> Sight:
+        """The sight at the pose that the evidence itself suggests, which is the truer one."""
         pose = location.pose
-        for turn in range(_MOST_LOOKS):
-            sight = self.see_at(scan, window, pose)
-            if turn == _MOST_LOOKS - 1 or (better := self._better_pose(sight, pose)) is None:
+        sight = self.see_at(scan, window, pose)
+        for least in _WORTH_A_LOOK:
+            change, distance = self._correction(sight)
+            if distance <= least * np.max(self.grid.spacing * self.grid.shape):
                 break
-            pose = better
+            pose = pose @ change
+            sight = self.see_at(scan, window, pose)
         signs = sight.signs | {"presence": location.presence}
         return replace(sight, signs=signs, turned=self.locator.is_turned(pose))
 
@@ -94,21 +102,22 @@ class Appearance:
         moments = np.cov(pair, aweights=np.square(weights.ravel()), bias=True)
         return float(moments[0, 1] / np.sqrt(moments[0, 0] * moments[1, 1] + 1e-9))
 
-    def _better_pose(self, sight: Sight, pose: Array) -> Array | None:
-        """Where the evidence itself puts the structures, if that is far from the pose given."""
+    def _correction(self, sight: Sight) -> tuple[Array, float]:
+        """The move that lays the mean shape on the trusted evidence, and its length in mm."""
+        still = np.eye(len(sight.pose))
         if sight.evidence is None:
-            return None
+            return still, 0.0
         likely, trust = sight.evidence[1:] > np.log(0.5), Volume(sight.trust, self.grid.affine)
         outline = [boundary_points(trust.with_array(mask), 150) for mask in likely]
         outline = [points[sample(trust, points) > 0.7] for points in outline]
         points = np.concatenate(outline)
         if len(points) < 50:
-            return None
+            return still, 0.0
         template = [trust.with_array(field) for field in self.mean]
-        change = refine_pose(outline, template, np.eye(len(pose)), scale=False, rounds=5)
-        moved = np.linalg.norm(apply(change, points) - points, axis=1).mean()
-        side = np.max(self.grid.spacing * self.grid.shape)
-        return np.asarray(pose @ change) if moved > _MISPLACED * side else None
+        change = refine_pose(outline, template, still, rounds=5)
+        if not 1 / _MOST_RESCALING < scale_of(change) < _MOST_RESCALING:
+            change = refine_pose(outline, template, still, scale=False, rounds=5)
+        return change, float(np.linalg.norm(apply(change, points) - points, axis=1).mean())
 
 
 def crop(scan: Volume, window: Window, posed: Grid, margin: float) -> Volume:
