@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import SimpleITK as sitk
-from inputs.cases import dice_in_space, images_of, moved, with_voxels
+from inputs.cases import dice_in_space, images_of, moved
 from inputs.user_files import image_of
 from scipy import ndimage
 
@@ -44,11 +44,16 @@ def test_row09_a_face_cut_by_the_border_is_not_learned_as_anatomy(Prior):
     whole = shapes(8)
     cut = [image[18:] if index % 2 else image for index, image in enumerate(whole)]
     assert all(sitk.GetArrayViewFromImage(image)[:, 0].any() for image in cut[1::2])
-    model = Prior().fit(None, cut)
-    # A learned cut would let the model take this half-drawn shape for a whole one.
-    drawn = sitk.GetArrayFromImage(whole[1]) * (np.arange(64) >= 18)
-    repaired = model.repair(with_voxels(whole[1], drawn.astype(np.uint8))).labels
-    assert dice_in_space(repaired[:18], whole[1][:18]) > 0.7
+    # With background behind it, the same face is anatomy.
+    flat = [sitk.ConstantPad(image, (64 - image.GetWidth(), 0), (0, 0)) for image in cut]
+
+    def typical_body(labels):
+        model = Prior().fit(None, labels)
+        body, tail = model.shape_at(0 * model.describe(whole[0]).coordinates).volumes
+        return body / tail
+
+    true, with_cuts, with_flats = map(typical_body, (whole, cut, flat))
+    assert abs(with_cuts - true) < 0.5 * (true - with_flats)
 
 
 def test_row15_stray_voxels_move_no_alignment():
@@ -99,12 +104,9 @@ def test_row18_nearly_symmetric_shapes_are_not_flipped():
     y, x = np.indices((64, 64)) - 31.5
     # The skew, which would set the sign of the long axis, changes sign from case to case.
     eggs = [np.hypot(x / 22, y / (12 + skew * x)) < 1 for skew in np.linspace(-0.02, 0.02, 8)]
-    poses = [
-        case.pose
-        for case in groundwork_of([image_of(e.astype(np.uint8)) for e in eggs]).cohort.cases
-    ]
-    angles = [np.degrees(np.arctan2(pose[1, 0], pose[0, 0])) for pose in poses]
-    assert np.ptp(angles) < 10
+    cases = groundwork_of([image_of(egg.astype(np.uint8)) for egg in eggs]).cohort.cases
+    turns = np.array([complex(*case.pose[:2, 0]) for case in cases])
+    assert np.abs(np.angle(turns / turns[0], deg=True)).max() < 10
 
 
 @both_methods

@@ -4,6 +4,7 @@ import shutil
 import numpy as np
 import pytest
 import SimpleITK as sitk
+from Harness.fixtures import scene  # noqa: F401
 from scipy import stats
 from scipy.spatial.transform import Rotation
 from vtkmodules.util.numpy_support import vtk_to_numpy
@@ -19,7 +20,6 @@ from diffusion_priors.geometry.anatomy import Landmarks
 from diffusion_priors.study.analysis import analyze
 from diffusion_priors.study.analysis_inputs import gather
 from diffusion_priors.study.sheet import Row
-from Harness.fixtures import scene  # noqa: F401
 
 NAMES = tuple("abcdefghijkl")
 SKULL = np.random.default_rng(0).normal(0, 20, (len(NAMES), 3))
@@ -165,11 +165,11 @@ def test_a_change_within_people_is_found_despite_their_differences(tmp_path):
 def test_three_groups_get_a_mean_each_and_names_stay_text(tmp_path):
     groups = ["<script>", "=1+1", "a/b $^$"] * 4
     names = ["=2+2", *(f"s{at:02}" for at in range(1, 12))]
-    folder = skulls(tmp_path, [0, 4, 8] * 4, names=names)
+    folder = skulls(tmp_path, [0, 8, 16] * 4, names=names)
     analyze(folder, tmp_path / "out", table=table(tmp_path, case=names, group=groups))
     means = [read_landmarks(path) for path in sorted((tmp_path / "out/means_with_size").iterdir())]
     steps = np.linalg.norm(np.diff([mean.points[MOVED] for mean in means], axis=0), axis=1)
-    assert steps == pytest.approx([4, 4], abs=1.2)
+    assert steps == pytest.approx([8, 8], rel=0.3)  # Alignment spreads some over the others.
     beads = map_in(tmp_path / "out/map_with_size.vtk")
     assert beads["difference_mm"].argmax() // 6 == MOVED
     assert read_surface(tmp_path / "out/map_with_size.vtk").volume > 0

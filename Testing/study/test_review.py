@@ -5,13 +5,13 @@ import pytest
 from study.batches import copy_scans, draw_square, model, rows_in, scans, statuses  # noqa: F401
 
 from diffusion_priors import InputError
+from diffusion_priors.study.analysis_inputs import gather
 from diffusion_priors.study.batch import segment_batch
 from diffusion_priors.study.results import (
     Row,
     read_results,
     review_order,
     set_status,
-    usable_files,
 )
 
 
@@ -43,7 +43,7 @@ def test_reviews_reach_the_table_and_outlive_a_rerun(model, scans, out):
         set_status(out, case, status)
     corrected, *emptied = (row.volume_mm3 for row in read_results(out) if row.case == "b")
     assert corrected == pytest.approx(area) and not any(emptied)
-    assert usable_files(out) == {case: [out / f"{case}.seg.nrrd"] for case in "ab"}
+    assert [case.labels for case in gather(out)[0]] == [out / f"{case}.seg.nrrd" for case in "ab"]
     segment_batch(model, scans, out)
     assert statuses(out) == reviews
 

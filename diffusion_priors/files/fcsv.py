@@ -35,6 +35,8 @@ def parse_fcsv(text: str, path: Path) -> dict[str, Any]:
     columns = [name.casefold() for name in header.get("columns", [])]
     if not {"x", "y", "z"} <= set(columns):
         raise InputError(f"{path}: it has no '# columns = ' line that names x, y and z. {_AGAIN}")
+    if any(re.fullmatch(r"[-+0-9.,]+", name) for name in columns):
+        raise InputError(f"{path}: a point has run into its '# columns = ' line. {_AGAIN}")
     return {
         "coordinateSystem": _system(header, columns, path),
         "controlPoints": [

@@ -67,10 +67,6 @@ def placed(volume: Volume, name: str, spacing: Spacing) -> Volume:
     return flattened(_respaced(volume, spacing))
 
 
-def from_image(image: sitk.Image) -> Volume:
-    return read_scan(image)
-
-
 def to_image(volume: Volume, plane: Array | None = None) -> sitk.Image:
     """A SimpleITK image on the volume's grid; a single slice in 3D if it has a plane."""
     if plane is not None and not np.array_equal(plane, FLAT):

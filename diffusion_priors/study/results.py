@@ -11,16 +11,6 @@ from .ledger import CASES, Entry
 from .metrics import measure
 from .sheet import RESULTS, REVIEWED, Row, Sheet
 
-__all__ = [
-    "Row",
-    "files_of",
-    "read_results",
-    "review_order",
-    "scan_of",
-    "set_status",
-    "usable_files",
-]
-
 Folder = str | PathLike[str]
 MARKUPS = ".mrk.json"
 
@@ -71,15 +61,6 @@ def scan_of(folder: Folder, case: str) -> Path:
 def files_of(folder: Folder, case: str) -> list[Path]:
     """The case's label map and then its landmarks, as far as it has them."""
     return _files(entry_of(folder, case))
-
-
-def usable_files(folder: Folder) -> dict[str, list[Path]]:
-    """The files of each case that has not failed and is not excluded."""
-    return {
-        case: files_of(folder, case)
-        for case, rows in Sheet.read(Path(folder)).cases.items()
-        if not any(row.status in ("failed", "excluded") for row in rows)
-    }
 
 
 def entry_of(folder: Folder, case: str) -> Entry:

@@ -85,7 +85,7 @@ def run_on_cluster(
         from distributed import Client, KilledWorker
     except ImportError:
         raise InputError(
-            "--scheduler needs Dask. Install it with: pip install 'diffusion-priors[cluster]'"
+            "--scheduler needs Dask. Install it with: pip install distributed"
         ) from None
     try:
         client = Client(address, timeout=5, set_as_default=False)
