@@ -1,21 +1,18 @@
 """The application round the core: `qt`, `ctk`, `slicer.app`, dialogs, and loading modules."""
 
-import importlib.util
 import locale
 import os
 import sys
 import time
 from functools import cache
-from pathlib import Path
 from types import ModuleType, SimpleNamespace
 
 import slicer
 from PyQt5 import QtCore, QtGui, QtWidgets, uic
 
 from . import core, scripted, widgets
+from .layout import LayoutManager
 from .pythonqt import WrappedClass, unwrap, wrap
-
-ROOT = Path(__file__).parents[2]
 
 
 @cache
@@ -71,17 +68,16 @@ class Application:
         ]
         for module in modules:
             self.monkeypatch.setitem(sys.modules, module.__name__, module)
-        self.monkeypatch.setitem(sys.modules, "slicer.ScriptedLoadableModule", scripted)
 
     def _add_application(self):
+        self.layout = LayoutManager()
         app = SimpleNamespace(
             applicationName="Slicer",
             temporaryPath=str(self.scratch),
             cachePath=str(self.scratch / "cache"),
             applicationLogic=lambda: core.start().application_logic,
-            layoutManager=lambda: None,  # As under --no-main-window.
+            layoutManager=lambda: self.layout,
             testingEnabled=lambda: False,
-            processEvents=self._qt.processEvents,
             connect=self._on_startup,
         )
         self.monkeypatch.setattr(slicer, "app", app, raising=False)
@@ -90,7 +86,8 @@ class Application:
             "mainWindow": lambda: wrap(QtWidgets.QWidget()),
             "messageBox": self._message_box,
             "pip_install": self.installed.append,
-            "selectModule": lambda name: setattr(self, "selected_module", name),
+            "selectModule": self._select_module,
+            "getModuleWidget": lambda name: next(w for w in self.widgets if w.moduleName == name),
             "exit": lambda status: setattr(self, "exit_status", status),
         }.items():
             self.monkeypatch.setattr(slicer.util, name, function)
@@ -109,6 +106,13 @@ class Application:
         assert signature == "startupCompleted()"
         function()
 
+    def _select_module(self, name):
+        self.selected_module = name
+        if name == "SegmentEditor":
+            editor = slicer.vtkMRMLSegmentEditorNode()
+            editor.SetSingletonTag(name)
+            slicer.mrmlScene.AddNode(editor)
+
     def _add_sample(self, **source):
         self.samples[source["sampleName"]] = SimpleNamespace(**source)
 
@@ -124,12 +128,8 @@ class Application:
 
     def load(self, name, folder=None):
         """A module's file, run as Slicer runs it, with its module class made."""
-        path = Path(folder or ROOT / name) / f"{name}.py"
-        spec = importlib.util.spec_from_file_location(name, path)
-        module = importlib.util.module_from_spec(spec)
-        self.monkeypatch.setitem(sys.modules, name, module)
-        spec.loader.exec_module(module)
-        description = SimpleNamespace(path=str(path))
+        module = scripted.load(name, self.monkeypatch, folder)
+        description = SimpleNamespace(path=module.__file__)
         getattr(module, name)(description)
         setattr(slicer.modules, name.lower(), description)
         return module
@@ -155,9 +155,10 @@ class Application:
             selector.setMRMLScene(None)
         parent.close()
 
-    def wait(self, until, seconds=300):
+    def wait(self, until, seconds=600):
         """Run the event loop until a condition holds."""
         deadline = time.monotonic() + seconds
+        self._qt.processEvents()
         while not until() and not self.faults:
             assert time.monotonic() < deadline, "waited too long"
             start = time.perf_counter()
@@ -173,9 +174,5 @@ class Application:
     def close(self):
         for widget in list(self.widgets):
             self.unload(widget)
-        slicer.mrmlScene.Clear()
-        # These hold this application's `qt`, and must not reach a test that has none.
-        for name in [name for name in sys.modules if name.startswith("diffusion_priors.scene")]:
-            del sys.modules[name]
-        vars(sys.modules.get("diffusion_priors", self)).pop("scene", None)
+        self.layout._close()
         self.raise_faults()

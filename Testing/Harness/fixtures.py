@@ -1,13 +1,13 @@
-"""The pytest fixtures. They skip only where a package is not installed."""
+"""The pytest fixtures. They skip, with the reason, only where a package cannot be imported."""
 
-from importlib.util import find_spec
+import sys
 
 import pytest
 
 
 def require(package):
-    if find_spec(package) is None:
-        pytest.skip(f"{package} is not installed: pip install '.[slicer-test]'")
+    """Qt's wheel also needs system libraries, so any ImportError counts."""
+    pytest.importorskip(package, exc_type=ImportError)
 
 
 @pytest.fixture
@@ -26,12 +26,17 @@ def scene(monkeypatch, tmp_path_factory):
     monkeypatch.setattr(slicer, "modules", core.modules(), raising=False)
     yield started.scene
     started.scene.Clear()
+    # These hold this test's stand-ins, and must not reach a test that has others or none.
+    for name in [name for name in sys.modules if name.startswith("diffusion_priors.scene")]:
+        del sys.modules[name]
+    if "diffusion_priors" in sys.modules:
+        vars(sys.modules["diffusion_priors"]).pop("scene", None)
 
 
 @pytest.fixture
 def app(scene, monkeypatch, tmp_path_factory):
     """The `Application`. An exception in a slot or an observer fails the test."""
-    require("PyQt5")
+    require("PyQt5.QtWidgets")
     from .application import Application
 
     application = Application(monkeypatch, tmp_path_factory.mktemp("Slicer tëmp 脑"))

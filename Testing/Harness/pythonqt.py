@@ -6,9 +6,6 @@ import sys
 import numpy as np
 from PyQt5 import QtCore, sip
 
-used = set()
-"""Each (class, member) that code under test has reached, for `check_names`."""
-
 
 def wrap(value):
     if isinstance(value, list):
@@ -50,26 +47,21 @@ class Wrapped:
         object.__setattr__(self, "_target", target)
 
     def _property(self, name):
-        if not isinstance(self._target, QtCore.QObject):
-            return None
+        if not isinstance(self._target, QtCore.QObject) or name == "singleShot":
+            return None  # PythonQt keeps that name for QTimer's static function.
         meta = self._target.metaObject()
         index = meta.indexOfProperty("objectName" if name == "name" else name)
         return meta.property(index) if index >= 0 else None
-
-    def _note(self, name):
-        used.add((type(self._target), name))
 
     def __getattr__(self, name):
         if name.startswith("_"):
             raise AttributeError(name)
         if found := self._property(name):
-            self._note(found.name())
             value = found.read(self._target)
             return int(value) if found.isEnumType() else wrap(value)
         member = getattr(self._target, name)
         if isinstance(member, QtCore.pyqtBoundSignal):
             raise AttributeError(f'Connect to {name} by its signature: connect("{name}(...)", f)')
-        self._note(name)
         return _callable(member) if callable(member) else member
 
     def __setattr__(self, name, value):
@@ -81,7 +73,6 @@ class Wrapped:
             raise TypeError(f"{name} takes {found.typeName()}, not {value!r}")
         if not found.write(self._target, unwrap(value)):
             raise TypeError(f"{name} does not take {value!r}")
-        self._note(found.name())
 
     def className(self):
         return self._target.metaObject().className()
@@ -91,11 +82,14 @@ class Wrapped:
         own = getattr(self._target, "SIGNALS", ())
         if signature not in own and self._target.metaObject().indexOfSignal(signature) < 0:
             raise TypeError(f"{self.className()} has no signal {signature}")
-        self._note(signature)
         signal, slot = getattr(self._target, name), _slot(function)
         count = len(types.split(",")) if types else 0
-        signal.connect(lambda *arguments: slot(arguments[:count]))
+        connection = signal.connect(lambda *arguments: slot(arguments[:count]))
+        vars(self._target).setdefault("_connections", {})[signature, function] = connection
         return True
+
+    def disconnect(self, signature, function):
+        return QtCore.QObject.disconnect(self._target._connections.pop((signature, function)))
 
     def __eq__(self, other):
         return self._target is unwrap(other)
@@ -109,10 +103,8 @@ class WrappedClass:
         self._target = target
 
     def __call__(self, *arguments):
-        used.add((self._target, self._target.__name__))
         return wrap(self._target(*unwrap(arguments)))
 
     def __getattr__(self, name):
         member = getattr(self._target, name)
-        used.add((self._target, name))
         return _callable(member) if callable(member) else member

@@ -1,15 +1,31 @@
 """A stand-in for `slicer.ScriptedLoadableModule`, which slicer-core lacks."""
 
+import importlib.util
 import sys
 import unittest
 from pathlib import Path
 
 import slicer
 
+ROOT = Path(__file__).parents[2]
+
+
+def load(name, monkeypatch, folder=None):
+    """Run a module's file as Slicer does, with no stand-in but this one."""
+    monkeypatch.setitem(sys.modules, "slicer.ScriptedLoadableModule", sys.modules[__name__])
+    spec = importlib.util.spec_from_file_location(name, Path(folder or ROOT / name, f"{name}.py"))
+    module = importlib.util.module_from_spec(spec)
+    monkeypatch.setitem(sys.modules, name, module)
+    spec.loader.exec_module(module)
+    return module
+
 
 class ScriptedLoadableModule:
     def __init__(self, parent):
         self.parent, self.moduleName = parent, type(self).__name__
+
+    def resourcePath(self, filename):
+        return str(Path(self.parent.path).parent / "Resources" / filename)
 
 
 class ScriptedLoadableModuleWidget:
@@ -44,10 +60,3 @@ class ScriptedLoadableModuleLogic:
 class ScriptedLoadableModuleTest(unittest.TestCase):
     def delayDisplay(self, message):
         print(message)
-
-    def runTest(self):
-        for name in dir(self):
-            if "test" in name and callable(getattr(self, name)):
-                self.setUp()
-                getattr(self, name)()
-                self.tearDown()

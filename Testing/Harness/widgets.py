@@ -100,19 +100,6 @@ class qMRMLPlotView(QtWidgets.QWidget):
     SIGNALS = ("dataSelected(vtkStringArray*,vtkCollection*)",)
     dataSelected = pyqtSignal(object, object)
 
-    def __init__(self, parent=None):
-        super().__init__(parent)
-        self._node = None
-
-    def setMRMLScene(self, scene):
-        assert scene is None or scene is slicer.mrmlScene
-
-    def setMRMLPlotViewNode(self, node):
-        self._node = node
-
-    def fitToContent(self):
-        assert self._node is not None
-
     def _click(self, series, row):
         """What the real view sends when the user selects one point."""
         ids, rows, selections = vtk.vtkStringArray(), vtk.vtkIdTypeArray(), vtk.vtkCollection()
@@ -124,13 +111,13 @@ class qMRMLPlotView(QtWidgets.QWidget):
 
 class ctkPathLineEdit(StandIn, QtWidgets.QWidget):
     SIGNALS = ("currentPathChanged(QString)",)
-    Dirs, Files, Writable = 0x001, 0x002, 0x020
+    Dirs = 0x001
     currentPathChanged = pyqtSignal(str)
     filters = stored(int, "filters", 0)
     nameFilters = stored("QStringList", "nameFilters", [])
     showHistoryButton = stored(bool, "showHistoryButton", True)
     currentPath = pyqtProperty(
-        str, lambda self: self._edit.text(), lambda self, path: self._edit.setText(path)
+        str, lambda self: self._edit.text(), lambda self, path: self._edit.setText(path), user=True
     )
 
     def __init__(self, parent=None):
@@ -166,4 +153,4 @@ class ctkCollapsibleButton(StandIn, QtWidgets.QAbstractButton):
         QtWidgets.QStylePainter(self).drawControl(QtWidgets.QStyle.CE_PushButton, option)
 
 
-STAND_INS = (qMRMLNodeComboBox, qMRMLPlotView, ctkPathLineEdit, ctkCollapsibleButton)
+STAND_INS = (qMRMLNodeComboBox, ctkPathLineEdit, ctkCollapsibleButton)

@@ -8,7 +8,7 @@ import slicer
 
 from ..errors import InputError
 from ..files.folders import loose_key
-from .nodes import Node
+from .nodes import Node, scan_behind
 
 
 class NodeCase(NamedTuple):
@@ -35,13 +35,13 @@ def side_by_side(*lists: Sequence[Node] | None) -> list[NodeCase]:
     return [NodeCase(*nodes) for nodes in zip(*filled, strict=True)]
 
 
-def distinct_names(cases: Sequence[NodeCase]) -> list[str]:
+def named(cases: Sequence[NodeCase]) -> dict[str, NodeCase]:
     """Slicer lets nodes share a name; cases must not."""
-    names: list[str] = []
+    found: dict[str, NodeCase] = {}
     for case in cases:
         numbered = (f"{case.name} ({number})" if number > 1 else case.name for number in count(1))
-        names.append(next(name for name in numbered if name not in names))
-    return names
+        found[next(name for name in numbered if name not in found)] = case
+    return found
 
 
 def cases_in_scene(*, landmarks: bool) -> list[NodeCase]:
@@ -50,8 +50,7 @@ def cases_in_scene(*, landmarks: bool) -> list[NodeCase]:
     points = _visible("vtkMRMLMarkupsFiducialNode") if landmarks else []
     cases = []
     for labels in filter(_is_labels, _visible("vtkMRMLDisplayableNode")):
-        role = slicer.vtkMRMLSegmentationNode.GetReferenceImageGeometryReferenceRole()
-        scan = _named_like(labels, scans) or labels.GetNodeReference(role)
+        scan = _named_like(labels, scans) or scan_behind(labels)
         cases.append(NodeCase(scan, labels, _named_like(scan or labels, points)))
     return cases or [NodeCase(_named_like(node, scans), None, node) for node in points]
 

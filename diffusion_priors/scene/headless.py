@@ -33,7 +33,7 @@ def run(arguments: list[str]) -> int:
 if __name__ == "__main__":
     status = 3
     try:
-        sys.path.insert(0, str(Path(sys.argv[0]).resolve().parents[2]))
+        sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
         status = run(sys.argv[1:])
     except Exception:
         traceback.print_exc()

@@ -7,11 +7,11 @@ event loop run. It changes the scene only after its last task, so a failure chan
 from collections.abc import Callable, Generator
 from typing import Any
 
-import qt
 from slicer.i18n import tr as _
 
 from ..errors import InputError
 from .tasks import Task
+from .timers import one_shot
 from .workspace import Workspace
 
 Steps = Generator[Task | None, Any, Any]
@@ -33,9 +33,7 @@ class Job:
         self.task: Task | None = None
         self.cancelled = False
         # One shot at a time, or a dialog's own event loop would enter a step twice.
-        self._timer = qt.QTimer()
-        self._timer.singleShot = True
-        self._timer.connect("timeout()", self._tick)
+        self._timer = one_shot(self._tick)
         self._timer.start(0)
 
     def cancel(self) -> None:

@@ -38,7 +38,7 @@ class PriorLogic(ScriptedLoadableModuleLogic):
         """Learn from nodes, paired by position. Without volumes the model knows shape alone."""
         from ..files.cohorts import Case
         from ..models.loading import MODELS
-        from .cases import distinct_names, side_by_side
+        from .cases import named, side_by_side
         from .nodes import volume_of
         from .workspace import Workspace
 
@@ -52,7 +52,7 @@ class PriorLogic(ScriptedLoadableModuleLogic):
                     labels and files.labels(labels),
                     landmarks and files.landmarks(landmarks),
                 )
-                for name, (scan, labels, landmarks) in zip(distinct_names(given), given, strict=True)
+                for name, (scan, labels, landmarks) in named(given).items()
             ]
             return model.fit_cases(cases, label=label, progress=progress)
 
@@ -75,13 +75,13 @@ class PriorLogic(ScriptedLoadableModuleLogic):
         hold landmarks, by name, at RAS positions. Replacing a drawn segment takes `overwrite`.
         """
         from .nodes import volume_of
+        from .results import boundary_of, refit
         from .workspace import Workspace
 
-        with Workspace() as files:
-            observation = model.observe(
-                volume_of(volume), hint=hint and files.hint(hint), mirror=mirror
-            )
-        self.result = self.refit(model, observation, points, pins, priorWeight)
+        scan = volume_of(volume)
+        with Workspace(volume.GetName()) as files:
+            observation = model.observe(scan, hint=hint and files.hint(hint), mirror=mirror)
+        self.result = refit(model, observation, boundary_of(points), pins or {}, priorWeight)
         return self._show(model, self.result, volume, output, overwrite)
 
     def repair(
@@ -94,33 +94,13 @@ class PriorLogic(ScriptedLoadableModuleLogic):
         overwrite: bool = False,
     ) -> Any:
         """Complete a partial or damaged segmentation, label map or point list."""
+        from .results import boundary_of, refit
         from .workspace import Workspace
 
         with Workspace() as files:
             observation = model.observe_shape(files.shape(shape))
-        self.result = self.refit(model, observation, points)
+        self.result = refit(model, observation, boundary_of(points), {})
         return self._show(model, self.result, shape, output, overwrite)
-
-    @staticmethod
-    def refit(
-        model: "Prior",
-        observation: Any,
-        points: "Node | None" = None,
-        pins: Mapping[str, Sequence[float]] | None = None,
-        priorWeight: float | None = None,
-    ) -> "Result":
-        """The fit to an observation and the user's corrections. The scene is not changed."""
-        import numpy as np
-
-        from .nodes import flip, points_of
-
-        boundary = np.empty(0) if points is None else points_of(points)
-        return model.refit(
-            observation,
-            points=boundary if len(boundary) else None,
-            pins={name: flip(np.array(point, float)) for name, point in (pins or {}).items()},
-            prior_weight=priorWeight,
-        )
 
     def load(self, path: str | PathLike[str]) -> "Prior":
         """Read a model file of this module's kind."""
@@ -161,5 +141,4 @@ class PriorLogic(ScriptedLoadableModuleLogic):
     ) -> Any:
         from .results import Nodes, show_result
 
-        named = len(model.landmark_names)
-        return self.returned(show_result(result, source, Nodes(output), named, overwrite=overwrite))
+        return self.returned(show_result(model, result, source, Nodes(output), overwrite=overwrite))

@@ -102,6 +102,14 @@ def landmarks_of(node: Node, *, placed_only: bool = False) -> Landmarks:
     return Landmarks(flip(np.reshape(points, (-1, 3))), tuple(names))
 
 
+def scan_behind(node: Node) -> Node | None:
+    """The node itself if it is a scan, or else the scan that a segmentation was drawn on."""
+    if node.IsA("vtkMRMLSegmentationNode"):
+        node = node.GetNodeReference(node.GetReferenceImageGeometryReferenceRole())
+    is_scan = node and node.IsA("vtkMRMLVolumeNode") and not node.IsA("vtkMRMLLabelMapVolumeNode")
+    return node if is_scan else None
+
+
 def add_volume(volume: Volume, name: str) -> Node:
     """A new volume node with a copy of a 3D volume."""
     node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", name)
@@ -112,10 +120,12 @@ def add_volume(volume: Volume, name: str) -> Node:
 
 
 def add_node(class_name: str, name: str) -> Node:
-    """A new node whose name no other has."""
+    return slicer.mrmlScene.AddNewNodeByClass(class_name, unused_name(name))
+
+
+def unused_name(name: str) -> str:
     scene = slicer.mrmlScene
-    taken = scene.GetFirstNodeByName(name) is not None
-    return scene.AddNewNodeByClass(class_name, scene.GenerateUniqueName(name) if taken else name)
+    return name if scene.GetFirstNodeByName(name) is None else str(scene.GenerateUniqueName(name))
 
 
 def remove_node(node: Node | None) -> None:

@@ -20,7 +20,7 @@ _TAG = "DiffusionPriors.Checksum"
 
 
 def write_segments(node: Node, label_map: LabelMap, *, overwrite: bool = False) -> None:
-    """Put each structure of a 3D label map in the segment of its name, which is added if need be."""
+    """Put each structure of a 3D label map in the segment of its name, new if need be."""
     require_writable(node, label_map.structures, overwrite=overwrite)
     segmentation, volume = node.GetSegmentation(), label_map.volume
     if not segmentation.GetNumberOfSegments():
@@ -41,8 +41,8 @@ def write_segments(node: Node, label_map: LabelMap, *, overwrite: bool = False) 
         slicer.vtkOrientedImageDataResample.TransformOrientedImage(
             image, transform_between(None, node)
         )
-    for structure, identifier in zip(label_map.structures, replaced, strict=True):
-        segmentation.AddSegment(_segment(structure, image), identifier or "")
+    for structure, former in zip(label_map.structures, replaced, strict=True):
+        segmentation.AddSegment(_segment(structure, image), former or "")
     for place, identifier in enumerate(order):
         segmentation.SetSegmentIndex(identifier, place)
     node.CreateDefaultDisplayNodes()

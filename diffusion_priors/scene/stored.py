@@ -3,8 +3,10 @@
 import base64
 from pathlib import Path
 
+import slicer
+
 from ..errors import InputError
-from .nodes import Node, add_node
+from .nodes import Node, unused_name
 
 KIND = "DiffusionPriors.Kind"
 """The attribute that says what a text node holds: "shape", "wavelet" or "observation"."""
@@ -22,9 +24,11 @@ def write_text(text: str, path: Path) -> Path:
     return path
 
 
-def add_stored(text: str, name: str, kind: str) -> Node:
-    node = add_node("vtkMRMLTextNode", name)
+def add_stored(text: str, name: str, kind: str, *, hidden: bool = False) -> Node:
+    node = slicer.vtkMRMLTextNode()  # Made ready first, as selectors judge it when it is added.
+    node.SetName(unused_name(name))
     node.SetAttribute(KIND, kind)
-    node.SetForceCreateStorageNode(True)  # In a file of its own, not in the scene's XML.
+    node.SetHideFromEditors(hidden)
+    node.SetForceCreateStorageNode(node.CreateStorageNodeAlways)  # Not in the scene's XML.
     node.SetText(text)
-    return node
+    return slicer.mrmlScene.AddNode(node)

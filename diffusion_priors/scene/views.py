@@ -23,7 +23,7 @@ def look_at(node: Node, *, slices: bool = True) -> None:
         )
     for camera in slicer.util.getNodesByClass("vtkMRMLCameraNode"):
         away = np.subtract(camera.GetPosition(), camera.GetFocalPoint())
-        away *= 2.2 * max(np.linalg.norm(high - low), 1e-3) / np.linalg.norm(away)
+        away *= 2.2 * max(float(np.linalg.norm(high - low)), 1e-3) / np.linalg.norm(away)
         camera.SetFocalPoint(centre.tolist())
         camera.SetPosition((centre + away).tolist())
         camera.ResetClippingRange()

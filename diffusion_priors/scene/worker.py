@@ -88,7 +88,8 @@ def _cases(request: Request) -> list["Case"]:
     names = {case.name for case in cases}
     if any(request["folders"]):
         for case in find_cases(*request["folders"], channel=request["channel"]):
-            cases.append(replace(case, name=f"{case.name} (folder)") if case.name in names else case)
+            name = f"{case.name} (folder)" if case.name in names else case.name
+            cases.append(replace(case, name=name))
     return cases
 
 
@@ -97,7 +98,7 @@ def _structures(cases: list["Case"]) -> dict[str, str]:
     from ..files.segments import read_segments
     from ..files.selection import is_named
 
-    found = {}
+    found: dict[str, str] = {}
     for labels in [case.labels for case in cases if case.labels is not None][:_CASES_FOR_NAMES]:
         try:
             structures = [segment.structure for segment in read_segments(labels).segments]

@@ -19,12 +19,15 @@ from .nodes import Node, landmarks_of, points_of, require_class, transform_betwe
 
 LABELMAP = "Binary labelmap"
 GEOMETRY = "Reference image geometry"
+_UNNAMED = "The input"
 
 
 class Workspace:
     """A temporary folder. Its files are named after their nodes, and so are errors about them."""
 
-    def __init__(self) -> None:
+    def __init__(self, subject: str = _UNNAMED) -> None:
+        """`subject` names the input that is passed in memory."""
+        self._subject = subject
         self.folder = Path(tempfile.mkdtemp(prefix="DiffusionPriors-"))
         self._count = 0
 
@@ -41,6 +44,7 @@ class Workspace:
 
     def readable(self, message: str) -> str:
         """The message with the nodes' names in place of their files' paths."""
+        message = message.replace(f"{_UNNAMED}: ", f"{self._subject}: ")
         folder, separator = re.escape(str(self.folder)), re.escape(os.sep)
         return re.sub(rf"{folder}{separator}\d+{separator}([^.]*)[.a-z]*", r"\1", message)
 
@@ -123,7 +127,7 @@ def _drawn_extent(node: Node) -> Any:
     """An image without voxels, whose extent just holds the segments."""
     segmentation, image = node.GetSegmentation(), slicer.vtkOrientedImageData()
     text = segmentation.DetermineCommonLabelmapGeometry(
-        segmentation.EXTENT_UNION_OF_EFFECTIVE_SEGMENTS
+        segmentation.EXTENT_UNION_OF_EFFECTIVE_SEGMENTS, None
     )
     if text:
         slicer.vtkSegmentationConverter.DeserializeImageGeometry(text, image, False)

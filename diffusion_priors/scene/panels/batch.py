@@ -8,12 +8,13 @@ from ...errors import InputError
 from ...study.results import Row, read_results, review_order, set_status
 from ...study.sheet import RESULTS, REVIEWED
 from .. import packages, views
+from ..installer import ask_to_install
 from ..jobs import Steps
 from ..tasks import Aside, Worker
 from ..workspace import Workspace
 from .bench import Bench
 from .dialogs import confirm, open_segment_editor
-from .panel import HERE, Panel, full_path
+from .panel import HERE, Panel, full_path, stamp_of
 from .review import CaseInReview
 
 
@@ -53,9 +54,8 @@ class BatchPanel(Panel):
     def _read_results(self) -> None:
         """Each case's worst row, with the failed cases last."""
         folder = self.ui.batchOutput.currentPath
-        sheet = Path(folder, RESULTS)
-        stamp = sheet.stat() if folder and sheet.is_file() else None
-        if not self.is_new(self.ui.batchOutput, stamp and (stamp.st_ino, stamp.st_mtime_ns)):
+        stamp = folder and stamp_of(Path(folder, RESULTS))
+        if not self.is_new(self.ui.batchOutput, stamp):
             return
         try:
             rows = read_results(folder) if stamp else []
@@ -78,7 +78,7 @@ class BatchPanel(Panel):
         return next((case for case in waiting if self._worst[case].status not in done), None)
 
     def _start_batch(self) -> None:
-        if not self.ui.reportBox.checked or packages.ask_to_install(packages.REPORTS):
+        if not self.ui.reportBox.checked or ask_to_install(packages.REPORTS):
             self.bench.run(_("Segmenting the folder"), self._segment)
 
     def _segment(self, files: Workspace) -> Steps:
@@ -90,9 +90,9 @@ class BatchPanel(Panel):
         if channel := get("channelEdit", "").strip():
             arguments.append(f"--channel={channel}")
         model = yield from self.bench.model_file(files)
-        yield Worker(files, ["segment", model, *arguments])
         if not get("analyzeInput"):
-            self.parameters.set("analyzeInput", ui.batchOutput.currentPath)
+            self.parameters.store(analyzeInput=ui.batchOutput.currentPath)
+        yield Worker(files, ["segment", model, *arguments])
         return _("The folder is segmented. Press Next to review the worst case.")
 
     def _open_clicked(self) -> None:

@@ -89,7 +89,9 @@ class Bench:
         except (InputError, OSError) as error:
             self._show_error(str(error))
         except Exception as error:
-            self._show_error(_("Diffusion Priors met a fault of its own: {0!r}").format(error), True)
+            self._show_error(
+                _("Diffusion Priors met a fault of its own: {0!r}").format(error), True
+            )
             raise
 
     def forget_scene(self) -> None:

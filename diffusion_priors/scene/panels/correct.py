@@ -3,12 +3,11 @@
 import slicer
 from slicer.i18n import tr as _
 
-from ...files.planes import points_in_space
 from ...geometry.anatomy import Landmarks
 from .. import views
 from ..cases import NodeCase
 from ..jobs import Steps
-from ..nodes import Node, landmarks_of
+from ..nodes import Node, landmarks_of, scan_behind
 from ..results import Nodes, add_markups, write_points
 from ..workspace import Workspace
 from .bench import Bench
@@ -62,7 +61,8 @@ class CorrectPanel(Panel):
     def _segments(self) -> dict[str, Node]:
         """Those that may stand for a model's lone structure."""
         shape, model = self.ui.repairSelector.currentNode(), self.bench.model
-        if not (shape and shape.IsA("vtkMRMLSegmentationNode") and model and len(model.structures) == 1):
+        lone = model is not None and len(model.structures) == 1
+        if not (lone and shape and shape.IsA("vtkMRMLSegmentationNode")):
             return {}
         segmentation = shape.GetSegmentation()
         return {key: segmentation.GetSegment(key) for key in segmentation.GetSegmentIDs()}
@@ -78,10 +78,6 @@ class CorrectPanel(Panel):
         assert fit.source is not None and model is not None
         views.stop_placing(fit.points)
         segmentation, markups = fit.nodes
-        scan = fit.source if fit.source.GetClassName() != "vtkMRMLLabelMapVolumeNode" else None
-        if scan is not None and not scan.IsA("vtkMRMLVolumeNode"):
-            role = slicer.vtkMRMLSegmentationNode.GetReferenceImageGeometryReferenceRole()
-            scan = scan.GetNodeReference(role)
         named = None
         if markups is not None and (names := model.landmark_names):
             # Training makes its own surface points, and wants the named ones alone.
@@ -89,7 +85,7 @@ class CorrectPanel(Panel):
             points = landmarks_of(markups).points[-len(names) :]
             write_points(named, Landmarks(points, names), len(names))
             named.GetDisplayNode().SetVisibility(False)
-        case = NodeCase(scan if model.segments else None, segmentation, named)
+        case = NodeCase(scan_behind(fit.source) if model.segments else None, segmentation, named)
         SceneCases(self.parameters).add(case)
         self.bench.say(_("Added {name} to the Train tab's cases.").format(name=case.name))
 
@@ -99,7 +95,6 @@ class CorrectPanel(Panel):
         only = [None, *self._segments()][self.ui.segmentBox.currentIndex]
         path = files.shape(shape, only=only, rename=only and model.structures[0].name)
         yield from fit.observe(files, shape, [path, "--shape"], Nodes())
-        yield None
         status = fit.show()
         views.look_at(fit.nodes.segmentation or fit.nodes.markups)
         return status

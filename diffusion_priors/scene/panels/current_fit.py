@@ -4,23 +4,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import qt
 import slicer
 from slicer.i18n import tr as _
 
 from ...errors import InputError
-from ...files.planes import points_in_space
 from ...files.records import load_record
 from ...models.fitting import Observation
 from ...models.result import Result
 from .. import views
 from ..jobs import Steps
-from ..nodes import Node, flip, landmarks_of, points_of, remove_node, volume_of
-from ..results import Nodes, add_markups, show_result
+from ..nodes import Node, flip, landmarks_of, remove_node, scan_behind, volume_of
+from ..results import Nodes, add_markups, boundary_of, refit, show_result
 from ..segments import drawn_segments, require_writable
 from ..stored import add_stored, text_of, write_text
 from ..tasks import Aside, Worker
+from ..timers import one_shot
 from ..workspace import Workspace
+from .dialogs import confirm
 
 if TYPE_CHECKING:
     from .bench import Bench
@@ -36,10 +36,8 @@ class CurrentFit(slicer.util.VTKObservationMixin):
         self._result: Result | None = None
         self._followed: tuple[Node | None, Node | None] = (None, None)
         self._fitted_to: object = None
-        self._dragged: set[int] = set()
-        self.pause = qt.QTimer()
-        self.pause.singleShot = True
-        self.pause.connect("timeout()", self._after_pause)
+        self._before_drag: dict[str, list[float]] = {}
+        self.pause = one_shot(self._after_pause)
 
     @property
     def source(self) -> Node | None:
@@ -67,7 +65,10 @@ class CurrentFit(slicer.util.VTKObservationMixin):
         if self.source is None or self._bench.model is None:
             return None
         if self._result is None or self._observation[0] is not self._stored:
-            self._result = self._fit()
+            try:
+                self._result = self._fit()
+            except InputError as error:
+                self._result, self._bench.status = None, str(error)
         return self._result
 
     def observe_scan(self, files: Workspace, scan: Node, into: Nodes, hint: Node | None) -> Steps:
@@ -89,7 +90,7 @@ class CurrentFit(slicer.util.VTKObservationMixin):
         text = yield Aside(text_of, saved)
         again = source is self.source
         points, pins = (self.points, self.pins) if again else (None, {})
-        result = yield Aside(bench.logic.refit, model, observation, _held(points), pins, weight)
+        result = yield Aside(refit, model, observation, boundary_of(points), pins, weight)
         if source.GetScene() is None or bench.model_node is not model_node:
             raise InputError(_("The input or the model changed meanwhile. Start again."))
 
@@ -97,12 +98,10 @@ class CurrentFit(slicer.util.VTKObservationMixin):
             views.stop_placing(self.points)
             remove_node(self.points)
         remove_node(self._stored)
-        stored = add_stored(text, "Diffusion Priors observation", "observation")
-        stored.SetHideFromEditors(True)
+        stored = add_stored(text, "Diffusion Priors observation", "observation", hidden=True)
         self._observation, self._result = (stored, observation), result
         self._fitted_to = None
-        for name, value in {"pins": pins, "fitWeight": weight, "fitPlace": place}.items():
-            parameters.set(name, value, refresh=False)
+        parameters.store(pins=pins, fitWeight=weight, fitPlace=place)
         segmentation, markups = (node if node and node.GetScene() else None for node in into)
         parameters.refer(
             observation=stored,
@@ -121,9 +120,7 @@ class CurrentFit(slicer.util.VTKObservationMixin):
             if (names := drawn_segments(target, result.structures)) and not _may_replace(names):
                 views.stop_placing(self.points)
                 return _("Your segments were kept, and the new fit was not written.")
-        named = len(model.landmark_names)
-        nodes = show_result(result, self.source, self.nodes, named, overwrite=True)
-        self._dragged.clear()
+        nodes = show_result(model, result, self.source, self.nodes, overwrite=True)
         self._parameters.refer(fitSegmentation=nodes.segmentation, fitMarkups=nodes.markups)
         if result.status == "flagged":
             return _("Check this result. {reason}").format(reason=result.message)
@@ -150,7 +147,7 @@ class CurrentFit(slicer.util.VTKObservationMixin):
     def clear_points(self) -> None:
         views.stop_placing(self.points)
         remove_node(self.points)
-        self._parameters.set("pins", {})
+        self._parameters.store(pins={})
         self.refit()
 
     def follow_points(self) -> None:
@@ -171,7 +168,8 @@ class CurrentFit(slicer.util.VTKObservationMixin):
             ):
                 self.addObserver(points, event, self._on_points)
         if markups is not None:
-            self.addObserver(markups, events.PointEndInteractionEvent, self._on_drag)
+            self.addObserver(markups, events.PointStartInteractionEvent, self._on_grab)
+            self.addObserver(markups, events.PointEndInteractionEvent, self._on_release)
 
     def forget(self) -> None:
         self.pause.stop()
@@ -193,29 +191,23 @@ class CurrentFit(slicer.util.VTKObservationMixin):
                 self._observation = (stored, _load(path))
         self._fitted_to = self._corrections()
         weight = self._parameters.get("fitWeight")
-        return self._bench.logic.refit(
-            model, self._observation[1], _held(self.points), self.pins, weight
-        )
+        return refit(model, self._observation[1], boundary_of(self.points), self.pins, weight)
 
     def _corrections(self) -> object:
-        return _held(self.points).tolist(), self.pins
+        return boundary_of(self.points).tolist(), self.pins
 
     def _on_points(self, caller: Node, event: str) -> None:
         if not slicer.mrmlScene.IsBatchProcessing():
             self.pause.start(_PAUSE_MILLISECONDS)
 
-    def _on_drag(self, markups: Node, event: str) -> None:
-        """Landmarks that are no longer where the fit put them are pinned."""
-        fitted, now = self.result and self.result.landmarks, landmarks_of(markups, placed_only=True)
-        if self.result is None or not fitted:
-            return
-        before = dict(zip(fitted.names, points_in_space(fitted.points, self.result.plane), strict=True))
-        moved = {
-            name: flip(point).tolist()
-            for name, point in zip(now.names, now.points, strict=True)
-            if np.linalg.norm(point - before.get(name, point)) > 1e-3
-        }
-        self._parameters.set("pins", self.pins | moved)
+    def _on_grab(self, markups: Node, event: str) -> None:
+        self._before_drag = _positions(markups)
+
+    def _on_release(self, markups: Node, event: str) -> None:
+        """The landmarks that the drag has moved are pinned."""
+        before, now = self._before_drag, _positions(markups)
+        moved = {name: place for name, place in now.items() if place != before.get(name, place)}
+        self._parameters.store(pins=self.pins | moved)
         self._on_points(markups, event)
 
     def _after_pause(self) -> None:
@@ -230,14 +222,15 @@ def _load(path: Path) -> Observation:
     return observation
 
 
-def _held(points: Node | None) -> Any:
-    return np.empty((0, 3)) if points is None else points_of(points)
+def _positions(markups: Node) -> dict[str, list[float]]:
+    landmarks = landmarks_of(markups, placed_only=True)
+    return dict(zip(landmarks.names, flip(landmarks.points).tolist(), strict=True))
 
 
 def _place_of(source: Node) -> list[float]:
     """A scan's bounds in the world. A shape's change as it is edited, so they do not count."""
     bounds = [0.0] * 6
-    if source.IsA("vtkMRMLVolumeNode"):
+    if scan_behind(source) is source:
         source.GetRASBounds(bounds)
     return bounds
 

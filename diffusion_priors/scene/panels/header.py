@@ -3,10 +3,10 @@
 from pathlib import Path
 
 import qt
-import slicer
 from slicer.i18n import tr as _
 
 from ...files.output import whole_file
+from ...study.analysis_names import file_name
 from ..jobs import Steps
 from ..stored import KIND, write_text
 from ..workspace import Workspace
@@ -31,8 +31,7 @@ class Header(Panel):
         model, job = self.bench.model, self.bench.job
         if self.is_new(self.ui.summaryFold, model):
             facts = model.summary() if model else {}
-            rows = [(name, f"{v:.4g}" if isinstance(v, float) else str(v)) for name, v in facts.items()]
-            self.fill_table(self.ui.summaryTable, rows)
+            self.fill_table(self.ui.summaryTable, [(name, _text(v)) for name, v in facts.items()])
         self.enable(self.ui.modelSelector)
         self.enable(self.ui.loadButton)
         self.enable(self.ui.saveButton, self.bench.why_no_model(), during_job=True)
@@ -62,7 +61,7 @@ class Header(Panel):
 
     def _save(self) -> None:
         node = self.ui.modelSelector.currentNode()
-        name = slicer.app.ioManager().forceFileNameValidCharacters(node.GetName()) + _SUFFIX
+        name = file_name(node.GetName()) + _SUFFIX
         chosen = qt.QFileDialog.getSaveFileName(self.widget, _("Save the model"), name, _filter())
         if not chosen:
             return
@@ -76,5 +75,9 @@ class Header(Panel):
         self.bench.say(_("Saved {path}.").format(path=path))
 
 
+def _text(value: object) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
 def _filter() -> str:
-    return _("Models") + f" (*{_SUFFIX})"
+    return f"{_('Models')} (*{_SUFFIX})"

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import qt
 import slicer
 import vtk
 from slicer.i18n import tr as _
@@ -11,11 +10,12 @@ from vtkmodules.util.numpy_support import numpy_to_vtk
 
 from ...geometry.volume import Array
 from ...models.shape_prior import ShapePrior
-from .. import views
 from ..nodes import Node, add_node
 from ..surfaces import add_surface_node, show_shape
+from ..timers import one_shot
 from .bench import Bench
 from .panel import Panel
+from .stage import put_on_stage
 
 _SELECTED = "dataSelected(vtkStringArray*,vtkCollection*)"
 
@@ -26,9 +26,7 @@ class ManifoldPanel(Panel):
         ui = self.ui
         self._view: Any = None
         # A drag sends values faster than shapes are made; only the latest counts.
-        self.soon = qt.QTimer()
-        self.soon.singleShot = True
-        self.on(self.soon, self._morph, "timeout()")
+        self.soon = one_shot(self.guarded(self._morph))
         self.on(ui.plotButton, self._plot)
         for widget in (ui.firstBox, ui.secondBox, ui.morphSlider):
             self.on(widget, lambda: self.soon.start(0), "valueChanged(int)")
@@ -54,6 +52,9 @@ class ManifoldPanel(Panel):
             self._fill("trainingSeries", self.model.embedding, _("Shape"))
             self._fill("resultSeries", places, _("Result"))
 
+    def exhibit(self) -> Node | None:
+        return self.parameters.reference("exploredShape")
+
     def forget_scene(self) -> None:
         self.soon.stop()
         if self._view is not None:
@@ -61,18 +62,17 @@ class ManifoldPanel(Panel):
             self._view = None
 
     def _plot(self) -> None:
-        if self.parameters.reference("chart") is None:
-            self._add_chart()
+        chart = self.parameters.reference("chart") or self._add_chart()
         layout = slicer.app.layoutManager()
         layout.setLayout(slicer.vtkMRMLLayoutNode.SlicerLayoutConventionalPlotView)
         widget = layout.plotWidget(0)
-        widget.mrmlPlotViewNode().SetPlotChartNodeID(self.parameters.reference("chart").GetID())
+        widget.mrmlPlotViewNode().SetPlotChartNodeID(chart.GetID())
         self.forget_scene()
         self._view = widget.plotView()
         self._view.connect(_SELECTED, self._on_selected)
         self._morph()
 
-    def _add_chart(self) -> None:
+    def _add_chart(self) -> Node:
         chart = add_node("vtkMRMLPlotChartNode", _("Map of shapes"))
         chart.SetXAxisTitle(_("Diffusion coordinate 1"))
         chart.SetYAxisTitle(_("Diffusion coordinate 2"))
@@ -96,6 +96,7 @@ class ManifoldPanel(Panel):
             series.SetColor(*color)
             chart.AddAndObservePlotSeriesNodeID(series.GetID())
         self.parameters.refer(chart=chart, **nodes)
+        return chart
 
     def _fill(self, role: str, coordinates: Array, label: str) -> None:
         series = self.parameters.reference(role)
@@ -113,7 +114,7 @@ class ManifoldPanel(Panel):
     def _morph(self) -> None:
         if self.bench.model is None:
             return
-        ui, node = self.ui, self.parameters.reference("exploredShape")
+        ui, node = self.ui, self.exhibit()
         share = ui.morphSlider.value / ui.morphSlider.maximum
         result = self.model.morph(ui.firstBox.value - 1, ui.secondBox.value - 1, share)
         shape: Node = node or add_surface_node(_("Explored shape"))
@@ -121,7 +122,7 @@ class ManifoldPanel(Panel):
         self._fill("shownSeries", result.coordinates[None], _("Shown"))
         if node is None:
             self.parameters.refer(exploredShape=shape)
-            views.look_at(shape, slices=False)
+        put_on_stage(self.parameters, shape)
 
 
 def _table(coordinates: Array, label: str) -> Any:

@@ -6,12 +6,12 @@ import qt
 from slicer.i18n import tr as _
 
 from ...models.wavelet_prior import WaveletPrior
-from .. import views
-from ..nodes import remove_node
+from ..nodes import Node
 from ..surfaces import add_surface_node, show_shape, show_values
 from .bench import Bench
 from .panel import Panel
 from .parameters import Widget
+from .stage import put_on_stage
 
 _STEPS_A_DEVIATION, _MOST_DEVIATIONS = 10, 3
 
@@ -47,12 +47,16 @@ class ModesPanel(Panel):
             self._levels, self._deviations = list(levels.values()), {}
             self.fill_box(ui.levelBox, [self._level_name(at) for at in range(len(levels))])
             self._show_level()
-        node = self.parameters.reference("supportMap")
-        if node is not None and self.is_new(ui.supportBox, (node, result)):
-            node.SetDisplayVisibility(not unsupported)
+        node = self.parameters.reference("supportMap") if ui.supportBox.checked else None
+        if self.is_new(ui.supportBox, (node, result)) and node is not None:
             if result is not None and result.support is not None:
                 show_values(node, result, result.support, _("Image support"), "support", (0, 1))
-            self._show_segments_in_3d(unsupported)
+            else:
+                node.SetAndObservePolyData(None)
+
+    def exhibit(self) -> Node | None:
+        role = "supportMap" if self.ui.supportBox.checked else "exploredShape"
+        return self.parameters.reference(role)
 
     def _level_name(self, at: int) -> str:
         ends = {len(self._levels) - 1: _(", finest"), 0: _(", coarsest")}
@@ -77,6 +81,7 @@ class ModesPanel(Panel):
     def _add_row(self) -> None:
         at = len(self.rows)
         slider = qt.QSlider(qt.Qt.Horizontal)
+        slider.objectName = f"modeSlider{at}"
         slider.maximum = _STEPS_A_DEVIATION * _MOST_DEVIATIONS
         slider.minimum = -slider.maximum
         slider.toolTip = _("Standard deviations along this mode.")
@@ -99,28 +104,22 @@ class ModesPanel(Panel):
         self._show_shape(None)
 
     def _show_shape(self, mode: int | None) -> None:
-        node, result = self.parameters.reference("exploredShape"), self.model.mode_shape(self._deviations)
-        shape = node or add_surface_node(_("Explored shape"))
+        shape = self._surface("exploredShape", _("Explored shape"))
+        result = self.model.mode_shape(self._deviations)
         if mode is None:
             show_shape(shape, result)
         else:
             extent = self.model.mode_extent(mode)
             show_values(shape, result, extent, _("mm per SD"), "amount", (0, extent.max()))
-        if node is None:
-            self.parameters.refer(exploredShape=shape)
-        if node is None or mode is None:
-            views.look_at(shape, slices=False)
+        put_on_stage(self.parameters, shape)
+        self.ui.supportBox.checked = False
 
     def _toggle_support(self) -> None:
-        remove_node(self.parameters.reference("supportMap"))
-        self._show_segments_in_3d(True)
         if self.ui.supportBox.checked:
-            node = add_surface_node(_("Image support"))
-            self.parameters.refer(supportMap=node)
-            views.look_at(node, slices=False)
+            self._surface("supportMap", _("Image support"))
+        put_on_stage(self.parameters, self.exhibit())
 
-    def _show_segments_in_3d(self, visible: bool) -> None:
-        """They lie where the support map does, and would hide it."""
-        segmentation = self.bench.fit.nodes.segmentation
-        if segmentation is not None and segmentation.GetDisplayNode() is not None:
-            segmentation.GetDisplayNode().SetVisibility3D(visible)
+    def _surface(self, role: str, name: str) -> Node:
+        if self.parameters.reference(role) is None:
+            self.parameters.refer(**{role: add_surface_node(name)})
+        return self.parameters.reference(role)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
+from stat import S_ISREG
 from typing import Any
 
 import ctk
@@ -10,6 +11,8 @@ import slicer
 from slicer.i18n import tr as _
 
 from ...errors import InputError
+from ...study.report import REPORT
+from ..nodes import Node
 from .bench import Bench
 from .parameters import Widget
 
@@ -30,12 +33,21 @@ class Panel:
     def forget_scene(self) -> None:
         """The scene is closing, or the module is being unloaded."""
 
+    def exhibit(self) -> Node | None:
+        """The model that takes the result's place in the 3D view while this tab is open."""
+        return None
+
     def on(self, widget: Widget, action: Callable[[], Any], signal: str = "clicked()") -> None:
+        widget.connect(signal, self.guarded(action))
+
+    def guarded(self, action: Callable[[], Any]) -> Callable[[], None]:
+        """The action as a slot that shows its errors, which Qt would only print."""
+
         def slot() -> None:
             with self.bench.errors_shown():
                 action()
 
-        widget.connect(signal, slot)
+        return slot
 
     def enable(self, widget: Widget, *reasons: object, during_job: bool = False) -> None:
         """Switch a widget on, or off with the first reason that holds as its tooltip."""
@@ -95,10 +107,10 @@ class Panel:
         self.parameters.bind(*edits)
 
     def bind_report(self, button: Widget, edit: Widget) -> None:
-        self.on(button, lambda: _open(Path(edit.currentPath, "report.html")))
+        self.on(button, lambda: _open(Path(edit.currentPath, REPORT)))
 
     def enable_report(self, button: Widget, edit: Widget) -> None:
-        there = edit.currentPath and Path(edit.currentPath, "report.html").is_file()
+        there = edit.currentPath and stamp_of(Path(edit.currentPath, REPORT))
         self.enable(button, not there and _("The folder has no report yet."), during_job=True)
 
 
@@ -112,8 +124,13 @@ def full_path(edit: Widget) -> str | None:
     return str(path)
 
 
-def confirm(question: str) -> bool:
-    return bool(slicer.util.confirmOkCancelDisplay(question, textFormat=qt.Qt.PlainText))
+def stamp_of(path: Path) -> object:
+    """Something that changes whenever the file does, or None if there is no such file."""
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    return (path, status.st_ino, status.st_mtime_ns) if S_ISREG(status.st_mode) else None
 
 
 def _open(path: Path) -> None:

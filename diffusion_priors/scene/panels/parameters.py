@@ -4,11 +4,11 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-import qt
 import slicer
 import vtk
 
 from ..nodes import Node
+from ..timers import one_shot
 
 Widget = Any
 _SELECTOR = "qMRMLNodeComboBox"
@@ -32,28 +32,31 @@ class Parameters(slicer.util.VTKObservationMixin):
         self._defaults: list[tuple[Widget, Any]] = []
         self._selectors: list[Widget] = []
         self._quiet = self._closed = False
-        self._soon = qt.QTimer()
-        self._soon.singleShot = True
-        self._soon.connect("timeout()", self.restore)
+        self._soon = one_shot(self.restore)
         scene = slicer.mrmlScene
         for event in (scene.EndCloseEvent, scene.EndImportEvent, scene.EndBatchProcessEvent):
-            self.addObserver(scene, event, self._restore_soon)
-        self.addObserver(scene, scene.NodeRemovedEvent, self._restore_soon)
+            self.follow(scene, event)
+        self.follow(scene, scene.NodeRemovedEvent)
         self.addObserver(scene, scene.NodeAboutToBeRemovedEvent, self._let_go, priority=100.0)
 
     @property
     def node(self) -> Node:
         if self._node is None or self._node.GetScene() is None:
             self._node = self._logic.getParameterNode()
-            self.addObserver(self._node, vtk.vtkCommand.ModifiedEvent, self._restore_soon)
+            self.follow(self._node, vtk.vtkCommand.ModifiedEvent)
         return self._node
 
     def get(self, name: str, default: Any = None) -> Any:
         text = self.node.GetParameter(name)
         return json.loads(text) if text else default
 
+    def store(self, **values: Any) -> None:
+        """Like `set`, but the widgets follow later."""
+        for name, value in values.items():
+            self.node.SetParameter(name, json.dumps(value))
+
     def set(self, name: str, value: Any) -> None:
-        self.node.SetParameter(name, json.dumps(value))
+        self.store(**{name: value})
         self.restore()
 
     def reference(self, name: str) -> Node | None:
@@ -75,6 +78,9 @@ class Parameters(slicer.util.VTKObservationMixin):
                 name, signal = _VALUES[widget.className()]
                 self._defaults.append((widget, getattr(widget, name)))
             widget.connect(signal, self._keeper(widget, then))
+
+    def follow(self, source: Any, event: int) -> None:
+        self.addObserver(source, event, self._restore_soon)
 
     def restore(self) -> None:
         """Set the widgets from the node."""

@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import replace
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -59,8 +60,8 @@ class CaseInReview:
     def open(self, folder: Path, case: str) -> Steps:
         entry = entry_of(folder, case)
         volume = yield Aside(read_voxels, scan_of(folder, case))
-        points_file = next((p for p in files_of(folder, case) if p.name.endswith(MARKUPS)), None)
-        landmarks = points_file and (yield Aside(read_landmarks, points_file))
+        paths = [path for path in files_of(folder, case) if path.name.endswith(MARKUPS)]
+        landmarks = (yield Aside(read_landmarks, paths[0])) if paths else None
         segmentation = yield from _load_labels(entry, volume, f"{case} segmentation")
         self.close()
         scan, markups = add_volume(lifted(volume, None), case), None
@@ -71,9 +72,10 @@ class CaseInReview:
         if landmarks is not None:
             markups, model = add_markups(f"{case} landmarks"), self._bench.model
             write_points(markups, landmarks, len(model.landmark_names) if model else 0)
-        self._parameters.set("reviewFolder", str(folder), refresh=False)
-        self._parameters.set("reviewCase", case, refresh=False)
-        self._parameters.refer(reviewScan=scan, reviewSegmentation=segmentation, reviewMarkups=markups)
+        self._parameters.store(reviewFolder=str(folder), reviewCase=case)
+        self._parameters.refer(
+            reviewScan=scan, reviewSegmentation=segmentation, reviewMarkups=markups
+        )
         self._parameters.set("reviewState", self._state())
         views.show_scan(scan)
         views.look_at(segmentation or markups)
@@ -107,8 +109,8 @@ class CaseInReview:
 
     def _state(self) -> str:
         segmentation, markups = self.nodes
-        points = markups and landmarks_of(markups, placed_only=True).points.round(3).sum(axis=0)
-        return repr((segmentation and state_of(segmentation), points))
+        points = markups and landmarks_of(markups, placed_only=True).points.round(3).tolist()
+        return sha256(repr((segmentation and state_of(segmentation), points)).encode()).hexdigest()
 
 
 def _load_labels(entry: Any, scan: Volume, name: str) -> Steps:

@@ -7,6 +7,7 @@ from .. import views
 from ..jobs import Steps
 from ..nodes import add_node
 from ..results import Nodes
+from ..segments import require_writable
 from ..workspace import Workspace
 from .bench import Bench
 from .panel import HERE, Panel
@@ -27,8 +28,8 @@ class SegmentPanel(Panel):
         self.enable(self.ui.applyButton, self.bench.why_no_model(to_segment=True), no_scan)
         result = self.bench.fit.result
         if self.is_new(self.ui.applyButton, result):
-            facts = zip(result.structures, result.volumes, result.quality, strict=False) if result else ()
-            rows = [(one.name, f"{size:.5g}", f"{quality:.2f}") for one, size, quality in facts]
+            facts = (result.structures, result.volumes, result.quality) if result else ()
+            rows = [(s.name, f"{v:.5g}", f"{q:.2f}") for s, v, q in zip(*facts, strict=False)]
             self.fill_table(self.ui.resultTable, rows)
 
     def offer_a_scan(self) -> None:
@@ -53,10 +54,11 @@ class SegmentPanel(Panel):
     def _segment(self, files: Workspace) -> Steps:
         ui, fit = self.ui, self.bench.fit
         scan, output = ui.volumeSelector.currentNode(), ui.outputSelector.currentNode()
+        if output is not None:
+            require_writable(output, (), overwrite=True)
         again = scan is fit.source and output is fit.nodes.segmentation
         into = Nodes(output, fit.nodes.markups if again else None)
         yield from fit.observe_scan(files, scan, into, ui.hintSelector.currentNode())
-        yield None
         status = fit.show()
         if ui.volumeSelector.currentNode() is scan:
             self.parameters.refer(outputSelector=fit.nodes.segmentation)

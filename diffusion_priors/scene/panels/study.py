@@ -9,17 +9,20 @@ from slicer.i18n import tr as _
 
 from ...errors import InputError
 from ...files.tables import read_table
-from .. import packages, views
+from ...study.analysis_names import MAPS, WITH_SIZE, WITHOUT_SIZE
+from .. import packages
+from ..installer import ask_to_install
 from ..jobs import Steps
-from ..nodes import remove_node
+from ..nodes import Node, remove_node
 from ..surfaces import colour_by
 from ..tasks import Worker
 from ..workspace import Workspace
 from .bench import Bench
-from .panel import HERE, Panel, full_path
+from .panel import HERE, Panel, full_path, stamp_of
+from .stage import put_on_stage
 from .train import TrainPanel
 
-_MAPS = {"mapWithoutSize": "map_without_size.vtk", "mapWithSize": "map_with_size.vtk"}
+_MAPS = {"mapWithoutSize": MAPS[WITHOUT_SIZE], "mapWithSize": MAPS[WITH_SIZE]}
 
 
 def _measures() -> dict[str, str]:
@@ -66,9 +69,12 @@ class StudyPanel(Panel):
         for widget in (ui.mapBox, ui.sizeBox):
             self.enable(widget, no_map and _("Analyze with a table first."), during_job=True)
 
+    def exhibit(self) -> Node | None:
+        return self.parameters.reference(list(_MAPS)[self.ui.sizeBox.checked])
+
     def _read_columns(self) -> None:
         path = Path(self.ui.tablePath.currentPath)
-        stamp = (path, path.stat().st_mtime_ns) if path.is_file() else None
+        stamp = stamp_of(path)
         if self.is_new(self.ui.tablePath, stamp):
             try:
                 self._columns = list(filter(None, read_table(path).header)) if stamp else []
@@ -85,7 +91,7 @@ class StudyPanel(Panel):
         }
 
     def _start(self, title: str, steps: Any) -> None:
-        if packages.ask_to_install(packages.TRAINING + packages.REPORTS):
+        if ask_to_install(packages.TRAINING + packages.REPORTS):
             self.bench.run(title, steps)
 
     def _evaluate(self, files: Workspace) -> Steps:
@@ -105,21 +111,17 @@ class StudyPanel(Panel):
         yield Worker(files, ["analyze", *arguments])
         for role, name in _MAPS.items():
             remove_node(self.parameters.reference(role))
-            if design["by"] and (output / name).is_file():
+            if design["table"] and (output / name).is_file():
                 node = slicer.modules.models.logic().AddModel(str(output / name))
-                node.GetDisplayNode().SetPointSize(8)
+                node.SetDisplayVisibility(False)
                 self.parameters.refer(**{role: node})
-        if (node := self._show_map()) is None:
+        self._show_map()
+        if self.exhibit() is None:
             return _("Analyzed. Open the report; with a table there would be maps too.")
-        views.look_at(node, slices=False)
         return _("Analyzed. The map is in the 3D view, and the tests are in the report.")
 
-    def _show_map(self) -> Any:
-        maps = [self.parameters.reference(role) for role in _MAPS]
-        shown = maps[self.ui.sizeBox.checked]
-        for node in filter(None, maps):
-            node.SetDisplayVisibility(node is shown)
-        if shown is not None:
+    def _show_map(self) -> None:
+        if (shown := self.exhibit()) is not None:
             title = self.ui.mapBox.currentText
             scalars = _measures()[title]
             most = float(np.abs(slicer.util.arrayFromModelPointData(shown, scalars)).max()) or 1.0
@@ -129,4 +131,4 @@ class StudyPanel(Panel):
                 colour_by(shown, scalars, title, "amount", (0, most))
             else:
                 colour_by(shown, scalars, title, "signed", (-most, most))
-        return shown
+        put_on_stage(self.parameters, shown)

@@ -13,7 +13,8 @@ from ...files.cohorts import find_inputs
 from ...files.volumes import read_voxels
 from ...models.loading import MODELS
 from .. import packages, views
-from ..cases import NodeCase, cases_in_scene, distinct_names
+from ..cases import NodeCase, cases_in_scene, named
+from ..installer import ask_to_install
 from ..jobs import Steps
 from ..nodes import add_volume
 from ..samples import SAMPLES, Sample
@@ -36,10 +37,12 @@ class TrainPanel(Panel):
         self.bind_folders(*self._folders)
         self.parameters.bind(ui.caseScan, ui.caseLabels, ui.caseLandmarks)
         self.parameters.bind(ui.mergeBox, ui.effortBox, ui.seedBox, ui.channelEdit)
-        self.form = SettingsForm(ui.settingsArea, MODELS[bench.logic.kind].Settings, self.parameters)
+        self.form = SettingsForm(
+            ui.settingsArea, MODELS[bench.logic.kind].Settings, self.parameters
+        )
         self.keep_ticks(ui.structureList)
-        for widget in (ui.landmarksFolder, ui.landmarksFolderLabel, ui.caseLandmarks, ui.caseLandmarksLabel):
-            widget.visible = landmarks
+        ui.landmarksFolder.visible = ui.landmarksFolderLabel.visible = landmarks
+        ui.caseLandmarks.visible = ui.caseLandmarksLabel.visible = landmarks
         ui.caseTable.setColumnHidden(_LANDMARKS_COLUMN, not landmarks)
         self.fill_box(ui.sampleBox, [_(sample.name) for sample in SAMPLES])
         self.on(ui.sampleButton, lambda: self.use_sample(SAMPLES[ui.sampleBox.currentIndex]))
@@ -79,7 +82,7 @@ class TrainPanel(Panel):
             "folders": [full_path(edit) for edit in self._folders],
             "channel": ui.channelEdit.text.strip() or None,
             "label": ["+".join(ticked)] if ticked and ui.mergeBox.checked else ticked,
-            "settings": {"effort": ui.effortBox.value, "seed": ui.seedBox.value} | self.form.values(),
+            "settings": dict(self.form.values(), effort=ui.effortBox.value, seed=ui.seedBox.value),
             "cases": (yield from self.cases.written(files)),
         }
 
@@ -90,14 +93,13 @@ class TrainPanel(Panel):
             name, path = min(find_inputs([cache / sample.folder / sample.unseen]).items())
             scan = add_volume((yield Aside(read_voxels, path)), name)
             views.show_scan(scan)
-            for key, value in {
-                "imagesFolder": str(cache / sample.folder / sample.images),
-                "labelsFolder": str(cache / sample.folder / sample.labels),
-                "landmarksFolder": "",
-                "batchInput": str(path.parent),
-                "structureList": [],
-            }.items():
-                self.parameters.set(key, value, refresh=False)
+            self.parameters.store(
+                imagesFolder=str(cache / sample.folder / sample.images),
+                labelsFolder=str(cache / sample.folder / sample.labels),
+                landmarksFolder="",
+                batchInput=str(path.parent),
+                structureList=[],
+            )
             self.parameters.refer(volumeSelector=scan, hintSelector=None, outputSelector=None)
             yield from self._check(files)
             return _("The sample is ready. Press Train, then Apply in the Segment tab.")
@@ -124,7 +126,7 @@ class TrainPanel(Panel):
         """What findings are about. They are shown for as long as this stays the same."""
         paths = [edit.currentPath for edit in self._folders]
         ticked, cases = self.parameters.get("structureList", []), self.cases.all()
-        return cases, distinct_names(cases), paths, ticked, self.ui.mergeBox.checked
+        return named(cases), paths, ticked, self.ui.mergeBox.checked
 
     def _found(self) -> dict[str, Any]:
         return self._findings[1] if self._findings[0] == self._subject() else {}
@@ -140,7 +142,7 @@ class TrainPanel(Panel):
         cases, found, problems = self.cases.all(), self._found(), self._problems()
         rows = [
             [name, *(node.GetName() if node else "" for node in case)]
-            for name, case in zip(distinct_names(cases), cases, strict=True)
+            for name, case in named(cases).items()
         ] + found.get("cases", [])[len(cases) :]
         fine = _("None") if found else _("Not checked")
         return [[*row, " ".join(problems[row[0]]) or fine] for row in rows]
@@ -179,7 +181,7 @@ class TrainPanel(Panel):
         )
 
     def _start_training(self) -> None:
-        if packages.ask_to_install(packages.TRAINING):
+        if ask_to_install(packages.TRAINING):
             self.bench.run(_("Training"), self._train)
 
     def _train(self, files: Workspace) -> Steps:

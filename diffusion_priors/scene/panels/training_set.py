@@ -1,6 +1,6 @@
 """The cases that come from the scene, kept as references of the parameter node."""
 
-from ..cases import NodeCase, distinct_names
+from ..cases import NodeCase, named
 from ..jobs import Steps
 from ..nodes import Node, volume_of
 from ..tasks import Aside
@@ -29,7 +29,7 @@ class SceneCases:
         self.replace(list(known.values()))
 
     def replace(self, cases: list[NodeCase]) -> None:
-        self._parameters.set("caseCount", len(cases), refresh=False)
+        self._parameters.store(caseCount=len(cases))
         self._parameters.refer(
             **{
                 f"case{at}_{role}": node
@@ -40,12 +40,11 @@ class SceneCases:
 
     def written(self, files: Workspace) -> Steps:
         """Each case's name and files, a node at a time."""
-        cases, entries = self.all(), []
-        for name, (scan, labels, landmarks) in zip(distinct_names(cases), cases, strict=True):
+        entries = []
+        for name, (scan, labels, landmarks) in named(self.all()).items():
             scan_file = scan and (yield Aside(files.volume, volume_of(scan), scan.GetName()))
             yield None
-            entries.append(
-                (name, scan_file, labels and files.labels(labels), landmarks and files.landmarks(landmarks))
-            )
+            drawn = labels and files.labels(labels), landmarks and files.landmarks(landmarks)
+            entries.append((name, scan_file, *drawn))
             yield None
         return entries

@@ -12,6 +12,7 @@ from .correct import CorrectPanel
 from .header import Header
 from .panel import Panel
 from .segment import SegmentPanel
+from .stage import put_on_stage
 from .study import StudyPanel
 from .train import TrainPanel
 
@@ -36,7 +37,7 @@ class Window:
         }
         for title, panel in tabs.items():
             self.header.ui.tabs.addTab(panel.widget, title)
-        self.header.on(self.header.ui.tabs, self.enter, "currentChanged(int)")
+        self.header.on(self.header.ui.tabs, self._on_tab, "currentChanged(int)")
         bench.panels = [*tabs.values(), self.header]  # Last, to show the status that tabs may set.
         scene = slicer.mrmlScene
         bench.parameters.addObserver(scene, scene.StartCloseEvent, self._on_close)
@@ -50,6 +51,11 @@ class Window:
     def close(self) -> None:
         self.bench.parameters.close()
         self.bench.forget_scene()
+
+    def _on_tab(self) -> None:
+        self.enter()
+        panel = self.bench.panels[self.header.ui.tabs.currentIndex]
+        put_on_stage(self.bench.parameters, panel.exhibit())
 
     def _on_close(self, caller: object, event: str) -> None:
         self.bench.forget_scene()
