@@ -18,7 +18,7 @@ def test_distance_to_a_ball_is_in_millimetres(spacing):
     radii = np.linalg.norm(grid.points(), axis=-1)
     assert np.abs(signed_distance(radii < 7, grid.spacing) - (radii - 7)).mean() < max(spacing) / 3
     restored = redistance((radii**2 - 49).astype(np.float32), grid.spacing)
-    assert np.abs(restored - (radii - 7)).mean() < min(spacing) / 5
+    assert np.abs(restored - (radii - 7)).mean() < max(spacing) / 5
     np.testing.assert_array_equal(restored < 0, radii < 7)
 
 

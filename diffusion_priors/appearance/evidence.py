@@ -16,6 +16,7 @@ from .network import Loss, Network
 
 PLAN = ((24, 1, 2), (48, 1, 1), (64, 2, 0))
 PATCH_VOXELS = 42_000
+_DICE_WEIGHT = 0.5
 _WARP = 0.144  # The most that a warp moves a voxel, as a share of its wavelength.
 
 
@@ -113,11 +114,25 @@ def _log_softmax(logits: Array) -> Array:
 
 
 def _loss(outputs: Array, shares: Array, view: Array, hidden: Array) -> Array:
-    """The gradient of the cross-entropies of trust and of the labels."""
+    """The gradient of the cross-entropies of trust and of the labels, and of a soft Dice."""
     outputs = np.moveaxis(outputs, -1, 0).copy()
     shown = view & ~hidden
-    logs = _log_softmax(outputs[1:])
+    likely = np.exp(_log_softmax(outputs[1:]))
     gradient = np.empty_like(outputs)
     gradient[0] = 0.15 * (expit(outputs[0]) - shown) * view
-    gradient[1:] = (np.exp(logs) - shares) * shown
+    slopes = _DICE_WEIGHT * _dice_slopes(likely * shown, shares * shown)
+    gradient[1:] = (likely - shares + likely * (slopes - (likely * slopes).sum(axis=0))) * shown
     return np.moveaxis(gradient / view.size, 0, -1)
+
+
+def _dice_slopes(likely: Array, shares: Array) -> Array:
+    """Of 1 - Dice in each probability, times the voxels.
+
+    Cross-entropy alone draws a small structure with a faint boundary too small.
+    """
+    voxels = tuple(range(1, likely.ndim))
+    both = (likely * shares).mean(axis=voxels, keepdims=True)
+    total = (likely + shares).mean(axis=voxels, keepdims=True) + 0.01
+    slopes = -2 * (shares - both / total) / (total * (len(likely) - 1))
+    slopes[0] = 0
+    return np.asarray(slopes)

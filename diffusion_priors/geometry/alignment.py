@@ -146,7 +146,7 @@ def find_pose(
     starts.sort(key=lambda pose: misfit(outline, template, pose))
     turned = [refine_pose(outline, template, pose) for pose in starts[:3]]
     costs = [misfit(outline, template, pose) for pose in turned]
-    floor = 0.1 * float(template[0].spacing.min()) * scale_of(upright)
+    floor = 0.03 * scale_of(own)  # Differences this small may be the labels' own voxels.
     if min(costs) + floor < _CLEARLY_BETTER * (misfit(outline, template, upright) + floor):
         return turned[int(np.argmin(costs))]
     return upright
