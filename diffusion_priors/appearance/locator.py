@@ -23,6 +23,7 @@ from .network import Network
 CENTRE, SPREAD = 1.0, 0.5
 _LOST, _SURE = 0.3, 0.6
 _MOST_CANDIDATES = 4
+_MOST_SEARCHED_VOXELS = 500_000
 _STEP = 35.0  # Degrees.
 
 Slices = tuple[int, Array]
@@ -55,7 +56,8 @@ class Locator:
             offset = apply(np.linalg.inv(found.pose @ self.region), hint)
             if found.presence < _LOST or np.linalg.norm(offset) > 0.9:
                 found = Location(affine_of(self.orientations[0], hint), found.presence)
-        if hint is not None or found.presence > _SURE or np.ptp(coarse.array) == 0:
+        searchable = coarse.array.size < _MOST_SEARCHED_VOXELS and np.ptp(coarse.array) > 0
+        if hint is not None or found.presence > _SURE or not searchable:
             return [found]
         # The patient may be turned further than any in training, or the header may be wrong.
         turns = _all_ways(self.orientations[0], rotation_of(found.pose), slices)

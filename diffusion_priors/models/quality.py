@@ -48,7 +48,9 @@ class Calibration:
             default=1.0,
         )
         if familiar < 0.9:
-            causes.append("The scan does not look like the training scans.")
+            causes.insert(0, "The scan does not look like the training scans.")
+        elif causes:
+            familiar = 0.5  # Such a result is as likely to lie in the wrong place as not.
         if observation.evidence is None or not structures:
             return Verdict((familiar,) * len(structures), bool(causes), " ".join(causes))
         measures = doubts(observation, working_labels(fit, observation.grid), fit.strain)
