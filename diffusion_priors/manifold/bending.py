@@ -13,12 +13,13 @@ from scipy.linalg import cho_factor, cho_solve
 from ..geometry.volume import Array, Grid, apply
 from .fields import Boundary
 
-WIDTHS = np.array([0.25, 0.6, 1.5])  # In radii of the structure.
-SHARES = np.array([0.5, 0.7, 1.0])  # In units of the unexplained distance.
-THICKENING = 0.5
-ROUNDS = 3
-NOISE = 0.5  # Voxels.
-OUTLIER = 1.5
+_WIDTHS = np.array([0.2, 0.5, 1.4])  # In radii of the structure.
+_DEVIATIONS = np.array([0.8, 0.7, 0.8])  # Of the displacement at each width, in freedoms.
+_THICKENING = 0.35  # Its deviation, as a share of the displacement's.
+_STEPS = 3  # Of Gauss-Newton.
+_NOISE = 0.5  # How many voxels the evidence's boundary is off,
+_USERS_NOISE = 0.15  # and a point of the user's.
+_OUTLIER = 2.25  # A point that misses by this many medians counts for a quarter.
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,10 +75,10 @@ class Bend:
                 )
                 for axis, at in zip(coarse, self.points.T, strict=True)
             ]
-            terms = (variance * self.loads.T).astype(np.float32)
-            for bell in bells[:-1]:
-                terms = terms[..., None, :] * bell
-            total += terms @ bells[-1].T
+            # The bells are separable, so the sum over points is one matrix product.
+            first = (variance * self.loads.T).astype(np.float32)[:, None] * bells[0]
+            rest = bells[1] if grid.ndim == 2 else bells[1][:, None] * bells[2]
+            total += np.tensordot(first, rest, (-1, -1))
         for nodes, axis in zip(coarse, fine, strict=True):
             hats = np.array([np.interp(axis, nodes, unit) for unit in np.eye(len(nodes))])
             total = np.tensordot(total, hats.astype(np.float32), (1, 0))
@@ -101,22 +102,22 @@ def bend_to(
     for less the worse they agree.
     """
     points, back = boundary.points, np.linalg.inv(pose)
-    widths, variances = np.maximum(WIDTHS * radius, 2 * voxel), (SHARES * freedom) ** 2
+    widths, variances = np.maximum(_WIDTHS * radius, 2 * voxel), (_DEVIATIONS * freedom) ** 2
     lengths = np.square(points).sum(axis=1)
     squared = lengths[:, None] + lengths - 2 * points @ points.T
     squared = squared.astype(np.float32)
     kernel = np.zeros(squared.shape)
     for width, variance in zip(widths, variances, strict=True):
         kernel += variance * np.exp(np.maximum(squared * np.float32(-0.5 / width**2), -30))
-    start, sides = apply(back, points), boundary.sides * THICKENING**2 * 2
+    start, sides = apply(back, points), boundary.sides * _THICKENING**2 * 2
     loads = np.zeros((len(points), grid.ndim + len(fields)))
-    for _ in range(ROUNDS if len(points) and freedom else 0):
+    for _ in range(_STEPS if len(points) and freedom else 0):
         changes = kernel @ loads
         moves, offsets = changes[:, : grid.ndim], changes[:, grid.ndim :]
         gaps, slopes = boundary.gaps(fields, grid, start + moves)
         misses = gaps + (offsets * boundary.sides).sum(axis=1)
-        scale = OUTLIER * (np.median(np.abs(misses)) * 1.5 + 0.25 * voxel)
-        noise = (NOISE * voxel) ** 2 * np.where(certain, 0.02, (1 + (misses / scale) ** 2) ** 2)
+        scale = _OUTLIER * (np.median(np.abs(misses)) + voxel / 6)
+        noise = (voxel * np.where(certain, _USERS_NOISE, _NOISE * (1 + (misses / scale) ** 2))) ** 2
         pulls = np.hstack([slopes, sides])
         system = kernel * (np.hstack([slopes, boundary.sides]) @ pulls.T)
         system[np.diag_indices_from(system)] += noise + 1e-4 * variances.sum()

@@ -1,13 +1,10 @@
 """The level set under the learned image term.
 
-Its energy is the trusted evidence, the squared distance to the pre-image and the surface's area.
-The first two have their joint minimum in closed form, so each step is taken implicitly.
+Its energy is the trusted evidence plus the squared distance to the pre-image. That has its minimum
+in closed form, so one implicit step takes the place of an evolution.
 """
 
-from dataclasses import replace
-
 import numpy as np
-from scipy import ndimage
 
 from ..geometry.volume import Array, Grid, Volume
 from .bending import bend_to
@@ -15,15 +12,15 @@ from .corrections import doubt_near, pass_through
 from .fields import Boundary, values_at
 from .space import Projection, ShapeSpace
 
-POINTS = 350
-ROUNDS = 1
-POSES = 2
-SURE = 8.0  # The evidence is believed up to this many nats.
-FLOOR = 0.3  # The prior's nats for each voxel of distance, where the evidence is trusted
-TAKEOVER = 2.0  # and what is added where it is not.
-POWER = 8.0
-SMOOTHING = 0.35  # Voxels.
-FREEDOM = 0.6
+_BOUNDARY_POINTS = 350  # For one structure; the bend's cost grows with their cube.
+_REALIGNMENTS = 2
+_MOST_NATS = 5.0  # No voxel's evidence is believed beyond this.
+# The evidence goes wrong round a hidden region well before trust has fallen far.
+_TRUST_EXPONENT = 6
+# The prior's pull, in nats for each voxel of distance from the pre-image.
+_PULL_WHERE_TRUSTED = 0.3
+_PULL_WHERE_HIDDEN = 2.0
+_FREEDOM = 0.6  # How far the pre-image may bend, as a share of the spread.
 
 
 def settle(
@@ -33,26 +30,23 @@ def settle(
 
     `spread` is how far, in mm, an unseen shape usually is from its pre-image.
     """
-    grid, shapes = trust.grid, space.shapes
-    voxel = float(grid.spacing.min())
-    fields = costs = np.minimum(-evidence.astype(np.float32), SURE)
-    belief = trust.array.astype(np.float32) ** POWER
-    most = int(POINTS * np.sqrt(shapes.structures))
+    grid = trust.grid
+    fields = np.minimum(-evidence.astype(np.float32), _MOST_NATS) * np.float32(grid.spacing.min())
+    belief = trust.array.astype(np.float32) ** _TRUST_EXPONENT
     if len(points) and weight:
-        belief = belief * doubt_near(points, costs, grid)
-    projection = space.mean
-    for _ in range(ROUNDS):
-        boundary = Boundary.of(fields, grid, belief, most)
-        projection = space.project(
-            fields, trust.with_array(belief), boundary, projection.pose, POSES
+        belief *= doubt_near(points, fields, grid)
+    most = int(_BOUNDARY_POINTS * np.sqrt(space.shapes.structures))
+    boundary = Boundary.of(fields, grid, belief, most)
+    projection = space.project(
+        fields, trust.with_array(belief), boundary, space.mean.pose, _REALIGNMENTS
+    )
+    if weight:
+        freedom = _FREEDOM * spread / np.sqrt(weight)
+        prior = _bent(projection, space, boundary, points, grid, freedom)
+        pull = np.float32(weight) * (
+            _PULL_WHERE_TRUSTED * belief + _PULL_WHERE_HIDDEN * (1 - belief)
         )
-        if not weight:
-            fields = costs * np.float32(voxel)
-            break
-        prior = _bent(projection, space, boundary, points, grid, FREEDOM * spread / np.sqrt(weight))
-        pull = np.float32(weight / voxel) * (FLOOR + TAKEOVER * (1 - belief))
-        fields = (belief * costs + pull * prior) / (belief / np.float32(voxel) + pull)
-    fields = _smoothed(fields, grid)
+        fields += pull / (belief + pull) * (prior - fields)
     return pass_through(points, fields, grid), projection
 
 
@@ -64,15 +58,12 @@ def _bent(
     grid: Grid,
     freedom: float,
 ) -> Array:
+    """The pre-image on the working grid, bent to the boundary and the user's points."""
     source = space.shapes.grid
     given = Boundary.nearest(
         points, values_at(projection.fields, source.moved(projection.pose), points)
     )
-    both = replace(
-        boundary,
-        points=np.vstack([boundary.points, points]),
-        sides=np.vstack([boundary.sides, given.sides]),
-    )
+    both = Boundary(np.vstack([boundary.points, points]), np.vstack([boundary.sides, given.sides]))
     bend = bend_to(
         both,
         np.arange(len(both.points)) >= len(boundary.points),
@@ -84,12 +75,3 @@ def _bent(
         voxel=float(grid.spacing.min()),
     )
     return bend.apply_to(projection.fields, source, grid)
-
-
-def _smoothed(fields: Array, grid: Grid) -> Array:
-    """Diffusion moves a level set by its curvature."""
-    sigma = SMOOTHING * grid.spacing.min() / grid.spacing
-    relative = fields - fields[0]
-    for field in relative[1:]:
-        ndimage.gaussian_filter(field, sigma, output=field, mode="nearest", truncate=3)
-    return np.asarray(relative)
