@@ -1,4 +1,4 @@
-"""Completing a drawn shape that has a part missing or a blob added, with either method."""
+"""Finding where a drawn shape has a part missing or a blob added, with either method."""
 
 from dataclasses import replace
 
@@ -7,59 +7,67 @@ from scipy import ndimage
 
 from ..geometry.distances import signed_distance
 from ..geometry.volume import Array, Grid
-from ..manifold.fields import labels_of
+from ..manifold.fields import labels_of, with_background
 from .fitting import Fit, Fitter, Guide, Observation
 from .painting import working_labels
 
-LAST = 1
-STIFF = 1e4  # A prior's weight under which a fit is the model's own shape.
-ROUNDS = 2
-DEEP = 7.0
-WIDE = 3.0
-SHARE = 0.015
-GROW = 1.0
-FIRST = 0.6
+_STIFF = 1e4  # A prior's weight under which a fit is the model's own shape.
+# Depths are multiples of the usual gap between drawing and model. Damage draws a fit towards
+# itself, so the early looks doubt more than the last.
+_EARLY_DEPTHS = (4.2, 4.2)
+_LAST_DEPTH = 7.0
+_EDGE_DEPTH = 3.0  # Where a damaged region ends.
+_LEAST_GAP = 0.4  # Voxels: what drawing on a grid alone causes.
+_LEAST_SHARE = 0.015  # Of a structure; a smaller difference is anatomy.
+
+
+def doubt_damage(observation: Observation, fitter: Fitter, mean: Array) -> Observation:
+    """The drawn shape, no longer trusted where it strays far from the model.
+
+    The first look is at the `mean` signed distances, and each later one at a fit to what is left.
+    """
+    if observation.evidence is None or observation.complete:
+        return observation
+    grid, drawn, known = observation.grid, labels_of(-observation.evidence), observation.trust > 0.5
+
+    def doubted(expected: Array, depth: float) -> Observation:
+        damage = np.zeros(grid.shape, bool)
+        for label in range(1, len(mean) + 1):
+            have, want = drawn == label, expected == label
+            if want.any():
+                points = grid.to_world(np.argwhere(have | want))
+                box = grid.box_around(points, 4 * grid.spacing.min())
+                damage[box] |= _damage(have[box], want[box], known[box], grid.cropped(box), depth)
+        return replace(observation, trust=observation.trust * ~damage)
+
+    expected = labels_of(with_background(mean))
+    for depth in _EARLY_DEPTHS:
+        expected = working_labels(fitter.fit(doubted(expected, depth), Guide(), _STIFF), grid)
+    return doubted(expected, _LAST_DEPTH)
 
 
 def mend(observation: Observation, fitter: Fitter, guide: Guide, prior_weight: float) -> Fit:
-    """The fit that keeps what is drawn, save where that strays far from the model."""
-    if observation.evidence is None or not prior_weight:
-        return fitter.fit(observation, guide, prior_weight)
-    grid, drawn = observation.grid, labels_of(-observation.evidence)
-    known = observation.trust > 0.5
-    fit = fitter.shape_at(np.zeros_like(fitter.fit(observation, guide, STIFF).coordinates))
-    # Damage draws a fit towards itself, so the first look is at the typical shape, and the first
-    # rounds doubt more than the last.
-    damage = _damage(drawn, working_labels(fit, grid), known, grid, DEEP * FIRST)
-    for turn in range(ROUNDS):
-        fit = fitter.fit(replace(observation, trust=observation.trust * ~damage), guide, STIFF)
-        damage = _damage(
-            drawn,
-            working_labels(fit, grid),
-            known,
-            grid,
-            DEEP * (FIRST if turn < ROUNDS - 1 else 1),
-        )
-    return fitter.fit(
-        replace(observation, trust=observation.trust * ~damage), guide, prior_weight * LAST
-    )
+    typical = fitter.shape_at(np.zeros_like(fitter.fit(observation, Guide(), 0).coordinates))
+    labels = working_labels(typical, observation.grid)
+    count = 0 if observation.evidence is None else len(observation.evidence) - 1
+    mean = np.array([0.5 - (labels == index + 1) for index in range(count)])
+    return fitter.fit(doubt_damage(observation, fitter, mean), guide, prior_weight)
 
 
-def _damage(drawn: Array, expected: Array, known: Array, grid: Grid, deep: float) -> Array:
-    """Regions where the two differ much more than they do along most of the boundary."""
-    voxel, damage = float(grid.spacing.min()), np.zeros(grid.shape, bool)
-    for index in range(1, expected.max() + 1):
-        have, want = drawn == index, expected == index
-        to_have, to_want = (signed_distance(mask, grid.spacing) for mask in (have, want))
-        rim = known & (np.abs(to_have) < voxel)
-        usual = max(np.median(np.abs(to_want - to_have)[rim]) if rim.any() else 0, 0.4 * voxel)
-        for wrong, depth in ((want & ~have, to_have), (have & ~want, to_want)):
-            regions, count = ndimage.label(wrong & known & (depth > WIDE * usual))
-            sizes = np.bincount(regions.ravel())
-            severe = np.bincount(regions[depth > deep * usual], minlength=count + 1) > 0
-            severe &= sizes > SHARE * np.count_nonzero(want & known)
-            severe[0] = False
-            if severe.any():
-                reach = ndimage.distance_transform_edt(~severe[regions], grid.spacing)
-                damage |= reach < WIDE * usual + GROW * voxel
-    return damage
+def _damage(have: Array, want: Array, known: Array, grid: Grid, depth: float) -> Array:
+    """Regions where two masks differ much more than they do along most of their boundary."""
+    voxel = float(grid.spacing.min())
+    to_have, to_want = (signed_distance(mask, grid.spacing) for mask in (have, want))
+    rim = known & (np.abs(to_have) < voxel)
+    usual = max(np.median(np.abs(to_want - to_have)[rim]) if rim.any() else 0, _LEAST_GAP * voxel)
+    cores = np.zeros(grid.shape, bool)
+    for wrong, gaps in ((want & ~have, to_have), (have & ~want, to_want)):
+        regions, count = ndimage.label(wrong & known & (gaps > _EDGE_DEPTH * usual))
+        severe = np.bincount(regions[gaps > depth * usual], minlength=count + 1) > 0
+        severe &= np.bincount(regions.ravel()) > _LEAST_SHARE * np.count_nonzero(want & known)
+        cores |= severe[regions] & (regions > 0)
+    if not cores.any():
+        return cores
+    # Back to the drawn surface and a voxel beyond, so that none of the false boundary is left.
+    reach = ndimage.distance_transform_edt(~cores, grid.spacing)
+    return np.asarray(reach < _EDGE_DEPTH * usual + voxel)

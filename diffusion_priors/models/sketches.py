@@ -1,10 +1,13 @@
 """A drawn shape as an observation, for either method."""
 
+from functools import partial
+from itertools import compress
+
 import numpy as np
 from scipy import ndimage
 
 from ..errors import InputError
-from ..geometry.alignment import Outline, boundary_points, find_pose, refine_pose, scale_of
+from ..geometry.alignment import Outline, boundary_points, find_pose, misfit, refine_pose, scale_of
 from ..geometry.anatomy import LabelMap
 from ..geometry.resampling import covered, resample, sample
 from ..geometry.volume import Array, Grid, Volume, apply
@@ -14,6 +17,10 @@ from .sparse_slices import near_slices, slice_outline, sparse_slices, thickened
 
 _NATS_PER_VOXEL = 3.0
 _MOST_POINTS = 500
+_STRAY_SHARE = 0.2  # Of the largest piece.
+# A drawing is cut at its last slice if that holds this share of its largest slice's area,
+_CUT_AREA = 0.4
+_CUT_VOLUME = 0.06  # and if this share of the model lies beyond.
 
 
 def observe_labels(
@@ -32,9 +39,7 @@ def observe_labels(
     if sum(map(len, outline)) < 4 * grid.ndim:
         raise InputError("The shape has next to no boundary. Draw more of it.")
     template = [Volume(field, grid.affine) for field in mean_distances]
-    # The mean of thin shapes may have no inside.
-    means = [shape.with_array(shape.array <= max(shape.array.min(), 0)) for shape in template]
-    pose = find_pose(outline, template, [boundary_points(mask) for mask in means])
+    pose = _pose_of(outline, template)
     if slices:
         labels = thickened(labels, slices)
         known = near_slices(slices, labels.grid, grid.moved(pose))
@@ -50,6 +55,15 @@ def observe_labels(
     )
 
 
+def _pose_of(outline: Outline, template: list[Volume]) -> Array:
+    """The pose that the structures give which have an outline."""
+    chosen = [len(points) > 0 for points in outline]
+    shapes = list(compress(template, chosen))
+    # The mean of thin shapes may have no inside.
+    means = [shape.with_array(shape.array <= max(shape.array.min(), 0)) for shape in shapes]
+    return find_pose(list(compress(outline, chosen)), shapes, list(map(boundary_points, means)))
+
+
 def _evidence(labels: Volume, structures: int, grid: Grid, pose: Array) -> Array:
     masks = (labels.with_array(labels.array == index) for index in range(structures + 1))
     shares = np.stack([resample(mask, grid.moved(pose), fill=None) for mask in masks])
@@ -62,12 +76,18 @@ def _outline(mask: Volume, most: int) -> Array:
     pieces, _ = ndimage.label(mask.array)
     sizes = np.bincount(pieces.ravel())
     sizes[0] = 0
-    return boundary_points(mask.with_array((sizes > 0.2 * sizes.max())[pieces]), most)
+    return boundary_points(mask.with_array((sizes > _STRAY_SHARE * sizes.max())[pieces]), most)
 
 
 def _despite_damage(outline: Outline, template: list[Volume], pose: Array) -> Array:
-    """The pose that suits most of the boundary, tried with each of its sides left out."""
+    """The pose that suits most of the boundary, tried with each side left out.
+
+    It is also tried on the widest structure alone, since the stump of another upsets the moments.
+    """
     back, poses = np.linalg.inv(pose), [pose]
+    if len(outline) > 1:
+        widest = max(outline, key=lambda points: points.var(axis=0).sum() if len(points) else 0)
+        poses.append(_pose_of([each if each is widest else each[:0] for each in outline], template))
     for side in np.vstack([back[:-1, :-1], -back[:-1, :-1]]):
         limit = np.quantile(np.vstack(outline) @ side, 0.8)
         rest = [points[points @ side <= limit] for points in outline]
@@ -86,12 +106,13 @@ def _up_to_cuts(
     labels: Volume, outline: Outline, template: list[Volume], pose: Array
 ) -> tuple[Array, Array]:
     """The pose and what is known, if the drawing stops at a slice past which the model goes on."""
-    grid, inside = template[0].grid, np.min([shape.array for shape in template], axis=0) < 0
+    grid, nearest = template[0].grid, np.min([shape.array for shape in template], axis=0)
+    inside = nearest <= max(nearest.min(), 0)
     known = np.ones(grid.shape, bool)
     for axis in range(grid.ndim):
         areas = np.bincount(np.nonzero(labels.array)[axis])
         for sign, end in zip((-1, 1), np.flatnonzero(areas)[[0, -1]], strict=True):
-            if areas[end] < 0.4 * areas.max():
+            if areas[end] < _CUT_AREA * areas.max():
                 continue
 
             def past(points: Array, axis: int = axis, end: int = end, sign: int = sign) -> Array:
@@ -100,9 +121,12 @@ def _up_to_cuts(
             rest = [points[past(points) < 0.25] for points in outline]
             if sum(map(len, rest)) < 4 * grid.ndim:
                 continue
-            trial = refine_pose(rest, template, pose, rounds=16)
+            # The flat face may have turned the pose so far that only a fresh start mends it.
+            starts = pose, _pose_of(rest, template)
+            trials = [refine_pose(rest, template, start, rounds=16) for start in starts]
+            trial = min(trials, key=partial(misfit, rest, template))
             heights = past(apply(trial, grid.points()))
-            if np.count_nonzero(inside & (heights > 1.5)) > 0.06 * np.count_nonzero(inside):
+            if np.mean(heights[inside] > 1.5) > _CUT_VOLUME:
                 outline, pose = rest, trial
                 known &= heights < 0
     return pose, known
