@@ -21,6 +21,7 @@ from diffusion_priors.geometry.resampling import sample
 from diffusion_priors.geometry.surfaces import contour, fill
 from diffusion_priors.geometry.volume import Volume
 from diffusion_priors.models.fitting import Guide
+from diffusion_priors.models.painting import working_labels
 from diffusion_priors.models.wavelet_fitter import WaveletFitter
 from diffusion_priors.models.wavelet_settings import WaveletSettings
 from diffusion_priors.models.wavelet_training import learn_fitter
@@ -28,8 +29,8 @@ from diffusion_priors.wavelets.patches import correlations, image_support, learn
 
 GRID = centred_grid((90, 64))
 TRUTH = distances_of(egg, GRID, 100)
-HIDDEN = np.linalg.norm(GRID.points() - [14, 4], axis=-1) < 11
-BITTEN = np.maximum(TRUTH, 10 - np.linalg.norm(GRID.points() - [14, 4], axis=-1))
+BITE = 10 - np.linalg.norm(GRID.points() - [14, 4], axis=-1)
+HIDDEN = BITE > -1
 
 
 @pytest.fixture(scope="module")
@@ -53,8 +54,12 @@ def test_clear_evidence_is_followed_even_far_beyond_the_training_shapes(fitter):
 
 
 def test_the_model_takes_over_where_the_evidence_is_not_trusted(fitter):
-    observation = observation_of(BITTEN, GRID, trust=np.where(HIDDEN, 0.02, 1))
-    assert score(fitter, observation) > 0.96 > 0.9 > score(fitter, observation, weight=0)
+    scores = []
+    for truth in (distances_of(egg, GRID, seed) for seed in range(100, 106)):
+        observation = observation_of(np.maximum(truth, BITE), GRID, trust=np.where(HIDDEN, 0.02, 1))
+        scores.append([score(fitter, observation, truth, weight=weight) for weight in (1, 0)])
+    with_prior, without = np.mean(scores, axis=0)
+    assert with_prior > 0.96 and without < 0.9
     fit = fitter.fit(observation, Guide(), 1)
     hidden = sample(Volume(HIDDEN * 1.0, GRID.affine), fit.landmarks.points)
     assert fit.support[hidden == 1].max() < 0.2 and np.median(fit.support[hidden == 0]) > 0.9
@@ -83,7 +88,7 @@ def test_pins_stay_exactly_and_take_their_neighbours_along(fitter):
 
 
 def test_boundary_points_overrule_trusted_but_wrong_evidence(fitter):
-    observation, clicks = observation_of(BITTEN, GRID), np.zeros((0, 2))
+    observation, clicks = observation_of(np.maximum(TRUTH, BITE), GRID), np.zeros((0, 2))
     true_points = contour(Volume(TRUTH[0], GRID.affine)).points
     before = score(fitter, observation)
 
@@ -112,6 +117,16 @@ def test_touching_structures_leave_no_gap_even_where_hidden(form, shape):
     deep = ndimage.binary_erosion(truth.min(axis=0) < 0, iterations=2)
     assert both[deep].all()
     assert dice(fit.surfaces[0], truth[0], grid) > 0.96
+
+
+@pytest.mark.parametrize("shift", [-4, 4])
+def test_a_boundary_point_moves_the_wall_between_two_structures_either_way(shift):
+    fitter = learn_fitter(cohort_of(halves, GRID, range(5)), WaveletSettings())
+    observation = observation_of(np.stack(halves(GRID.points())), GRID)
+    labels = working_labels(fitter.fit(observation, Guide(np.array([[shift, 0.0]])), 1), GRID)
+    across = np.c_[shift + np.array([-1.5, -0.5, 0.5, 1.5]), np.full(4, 0.5)]
+    found = labels[*GRID.to_index(across).round().astype(int).T]
+    assert found.all() and found[[0, -1]].tolist() == [1, 2]
 
 
 def test_patches_find_the_shape_from_a_start_that_barely_overlaps(cohort):

@@ -80,9 +80,11 @@ def test_a_model_without_some_cases_is_the_model_of_the_others():
     assert np.allclose(rest.deviations[: len(fresh.levels)], fresh.deviations, rtol=1e-4)
 
 
-def test_generalisation_foretells_the_error_on_unseen_shapes(model):
-    learn = model_learner(ALIGNED, WaveletSettings())
-    assert generalisation(learn, ALIGNED) == pytest.approx(unseen_error(model), rel=0.4)
+def test_generalisation_is_the_size_of_what_only_a_held_out_shape_has():
+    shapes = np.stack([circle(40) * [1 + s, 1] for s in np.linspace(-0.1, 0.1, 5)])
+    assert generalisation(global_model, align(shapes)) < 0.01
+    shapes[1, :, 1] += 0.3 * (-1) ** np.arange(40)
+    assert generalisation(global_model, align(shapes)) == pytest.approx(0.3, rel=0.05)
 
 
 def test_specificity_is_small_when_one_mode_is_densely_sampled():

@@ -73,7 +73,8 @@ class WaveletFitter:
         if observation.evidence is None or not mesh.dense:
             raise InputError("This model has only landmarks. Give it landmarks, not a surface.")
         fields = [Volume(field, affine) for field in _fields(observation.evidence)]
-        boundary = Boundary(fields, belief, mesh, mesh.edge_length(self.model.mean))
+        edge = mesh.edge_length(self.model.mean)
+        boundary = Boundary(fields, belief, mesh, edge, guidance.boundary)
         points, support = search_surface(placement, boundary, guidance)
         if image is not None and self.patches is not None and self.search == "evidence":
             named = self.patches.index

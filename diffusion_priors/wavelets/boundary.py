@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from ..geometry.resampling import sample
 from ..geometry.surfaces import Surface, contour
@@ -13,6 +14,10 @@ from .mesh import Mesh
 
 _FACING = 2.0
 """Edge lengths that count as much as a turn of 60 degrees, so that a wall finds its own side."""
+_DOUBT = 1.5
+"""The width of the doubt round a correction, as a multiple of the distance that it corrects."""
+_MOST_MISS = 2.7
+"""In edge lengths."""
 _LEAST_PIECE = 0.03
 _PROFILE = np.array([-2.0, -1.2, -0.4, 0.4, 1.2, 2.0])
 """Voxels along the normal."""
@@ -28,25 +33,35 @@ class Offsets:
 
 
 class Boundary:
-    """The zero levels of one field for each structure, believed as far as `belief` says."""
+    """The zero levels of one field for each structure, believed as far as `belief` says.
 
-    def __init__(self, fields: list[Volume], belief: Volume, mesh: Mesh, edge: float) -> None:
-        self.fields, self.belief, self.mesh, self.edge = fields, belief, mesh, edge
+    They are doubted round the user's `corrections` (k, d), the wider the more they miss them.
+    """
+
+    def __init__(
+        self, fields: list[Volume], belief: Volume, mesh: Mesh, edge: float, corrections: Array
+    ) -> None:
+        self.fields, self._belief, self.mesh, self.edge = fields, belief, mesh, edge
         found = [self._samples(field, part) for part, field in enumerate(fields)]
-        self.points, self._normals, self._parts, self._weights = map(
-            np.concatenate, zip(*found, strict=True)
-        )
+        self.points, self._normals, self._parts = map(np.concatenate, zip(*found, strict=True))
+        misses = cdist(corrections, self.points).min(axis=1, initial=_MOST_MISS * edge)
+        self._corrections, self._doubt_widths = corrections, _DOUBT * (misses + edge / 2)
+        self._weights = self._believed(self.points)
         self._keys = self._key(self.points, self._normals, self._parts)
         self._tree = KDTree(self._keys, balanced_tree=False)
 
-    def _samples(self, field: Volume, part: int) -> tuple[Array, Array, Array, Array]:
+    def _believed(self, points: Array) -> Array:
+        doubts = np.exp(-np.square(cdist(points, self._corrections) / self._doubt_widths) / 2)
+        return np.asarray(sample(self._belief, points) * np.prod(1 - doubts, axis=1))
+
+    def _samples(self, field: Volume, part: int) -> tuple[Array, Array, Array]:
         """Believed points of the zero level, about as dense as the landmarks."""
         surface = main_contour(field)
-        weights = sample(self.belief, surface.points)
+        weights = sample(self._belief, surface.points)
         kept = np.flatnonzero(weights > 0.05)
         wanted = np.sum(self.mesh.parts == part) * len(kept) / max(len(weights), 1)
         kept = np.sort(np.random.default_rng(0).permutation(kept)[: int(np.ceil(wanted))])
-        return surface.points[kept], surface.normals[kept], np.full(len(kept), part), weights[kept]
+        return surface.points[kept], surface.normals[kept], np.full(len(kept), part)
 
     def _key(self, points: Array, normals: Array, parts: Array) -> Array:
         return np.column_stack([points / self.edge, _FACING * normals, 1e4 * parts])
@@ -72,7 +87,7 @@ class Boundary:
         lengths /= np.maximum(1 + agreement, 1)
         weights = self._weights[target] * np.clip(2 * agreement, 0, 1)
         weights /= np.square(1 + np.square(np.concatenate([ahead, back]) / reach))
-        weights[:dense] *= sample(self.belief, points[:dense])
+        weights[:dense] *= self._believed(points[:dense])
         totals = np.bincount(source, weights, count)
         lengths = np.bincount(source, weights * lengths, count) / (totals + 1e-12)
         return Offsets(normals, lengths, totals / 2)
@@ -91,7 +106,7 @@ class Boundary:
         for part, field in enumerate(self.fields):
             own = parts == part
             lengths[own], weights[own] = crossings(field, places[own], directions[own])
-        weights *= sample(self.belief, places + lengths[:, None] * directions)
+        weights *= self._believed(places + lengths[:, None] * directions)
         count = len(points)
         totals, moments = (
             0.3 * values[:count] + 0.7 * (mesh.around @ values[count:])

@@ -35,8 +35,10 @@ def sealed(mesh: Mesh, points: Array, contacts: Array, voxel: float, support: Ar
         later = np.flatnonzero(contacts == part)
         gaps = _gaps(mesh, points, normals, later, part)
         close = gaps < voxel * _REACH * (3 - 2 * support[later])
-        moves = np.maximum(np.where(close, gaps + _OVERLAP * voxel, 0), 0)
-        points[later] += moves[:, None] * normals[later]
+        moves = np.zeros(len(points))
+        moves[later] = np.maximum(np.where(close, gaps + _OVERLAP * voxel, 0), 0)
+        # A landmark that went much farther than its neighbours would be a spike.
+        points += np.minimum(moves, 2 * (mesh.neighbours @ moves))[:, None] * normals
     return points
 
 

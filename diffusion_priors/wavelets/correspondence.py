@@ -67,7 +67,7 @@ def correspond(
         volumes = [Volume(field, grid.affine) for field in case]
         belief = Volume(seen.view(np.uint8), grid.affine)
         guidance = Guidance(np.arange(mesh.dense, len(template)), pins, pins[:0])
-        boundary = Boundary(volumes, belief, mesh, edge)
+        boundary = Boundary(volumes, belief, mesh, edge, guidance.boundary)
         points, _ = search_surface(Placement(model, 1.0), boundary, guidance)
         points[mesh.dense :] = pins
         shapes.append(mesh.unfolded(points))

@@ -3,16 +3,23 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import linalg
 from scipy.spatial.distance import cdist
 
+from ..geometry.surfaces import unit
 from ..geometry.volume import Array
 from .mesh import Mesh
 from .placement import Pulls
 
-_PEAK = 0.6
+_LOCAL = ((1.3, 1.0, 0.7),)
+_REGIONAL = (*_LOCAL, (3.0, 0.5, 0.2), (8.0, 0.05, 0.2))
+"""Gaussians that add up to a bump: width in edges, height, and fall with the turn of the normal."""
+_PEAK = 0.25
 """A bump's least width, as a share of its height."""
-_REGION = 4.0
-_FACING = 1.0
+_SLACK = 0.1
+"""Lets points that contradict each other meet halfway."""
+_GUESSED = 0.015
+"""A boundary point's weight against a pin's: its landmark is a guess, and its error often local."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,37 +31,45 @@ class Guidance:
     """(b, d) points that belong to whichever surface is nearest."""
 
     def pulls(self, mesh: Mesh, points: Array, weight: float) -> Pulls:
-        pulls = Pulls.towards(self.pinned, self.pins - points[self.pinned], weight)
+        pinned = Pulls.towards(self.pinned, self.pins - points[self.pinned], weight)
         if not len(self.boundary):
-            return pulls
-        nearest, normals, offsets = self._to_boundary(mesh, points)
-        return pulls + Pulls(nearest, normals, offsets, np.full(len(nearest), weight))
-
-    def _to_boundary(self, mesh: Mesh, points: Array) -> tuple[Array, Array, Array]:
+            return pinned
         nearest = cdist(self.boundary, points[: mesh.dense]).argmin(axis=1)
-        normals = mesh.normals(points)[nearest]
-        return nearest, normals, np.sum((self.boundary - points[nearest]) * normals, axis=1)
+        normals, edge = mesh.normals(points), mesh.edge_length(points)
+        # Where two structures touch, a point moves the wall of both.
+        gaps = cdist(points[nearest], points)
+        apart = (mesh.parts[nearest, None] == mesh.parts) | (normals[nearest] @ normals.T > -0.5)
+        gaps[apart] = np.inf
+        shared = gaps.min(axis=1) < edge
+        nearest = np.concatenate([nearest, gaps.argmin(axis=1)[shared]])
+        shifts = np.concatenate([self.boundary, self.boundary[shared]]) - points[nearest]
+        sides = np.where(np.sum(shifts * normals[nearest], axis=1, keepdims=True) < 0, -1, 1)
+        # Close by, only the normal part of a shift matters; a far point draws a tip straight to it.
+        directions = unit(shifts + edge * sides * normals[nearest])
+        offsets = np.sum(shifts * directions, axis=1)
+        weights = np.full(len(nearest), _GUESSED * weight)
+        return pinned + Pulls(nearest, directions, offsets, weights)
 
-    def met(self, mesh: Mesh, points: Array, width: float) -> Array:
-        """The landmarks, bent by smooth bumps at least `width` mm wide to obey the user."""
+    def met(self, mesh: Mesh, points: Array, edge: float) -> Array:
+        """The landmarks, bent by smooth bumps to obey the user. `edge` is their spacing in mm."""
         points = points.copy()
-        for _ in range(3 if len(self.boundary) else 0):
-            nearest, normals, offsets = self._to_boundary(mesh, points)
-            points += _bumps(mesh, points, nearest, normals * offsets[:, None], width)
-        if 0 < len(self.pinned) < len(points):
-            points += _bumps(mesh, points, self.pinned, self.pins - points[self.pinned], width)
+        bends = len(self.pinned) < len(points) and len(self.pinned) + len(self.boundary)
+        for terms in (_REGIONAL, _LOCAL, _LOCAL) if bends else ():
+            points += _bumps(mesh, points, self.pulls(mesh, points, 1), edge, terms)
         points[self.pinned] = self.pins
-        return mesh.unfolded(points, self.pinned) if len(self.pinned) < len(points) else points
+        return mesh.unfolded(points, self.pinned) if bends else points
 
 
-def _bumps(mesh: Mesh, points: Array, index: Array, shifts: Array, width: float) -> Array:
-    """Moves of all the landmarks that shift those at `index`, and spare the far side of a wall.
-
-    Users correct the worst places, so half of a shift is taken as local and half as regional.
-    """
-    width = max(width, _PEAK * np.linalg.norm(shifts, axis=1).max())
-    squared = cdist(points, points[index], "sqeuclidean") / (2 * width**2)
-    normals = mesh.normals(points)
-    kernel = np.exp(-squared) + np.exp(-squared / _REGION**2)
-    kernel *= np.exp(-_FACING * cdist(normals, normals[index], "sqeuclidean"))
-    return np.asarray(kernel @ np.linalg.solve(kernel[index] + 0.03 * np.eye(len(index)), shifts))
+def _bumps(
+    mesh: Mesh, points: Array, pulls: Pulls, edge: float, terms: tuple[tuple[float, ...], ...]
+) -> Array:
+    """Smooth moves of all the landmarks that meet the pulls, and spare the far side of a wall."""
+    index, directions, normals = pulls.index, pulls.directions, mesh.normals(points)
+    squared = cdist(points, points[index], "sqeuclidean") / 2
+    turns = cdist(normals, normals[index], "sqeuclidean")
+    kernel, least = np.zeros_like(squared), _PEAK * np.abs(pulls.offsets).max()
+    for width, height, fall in terms:
+        kernel += height * np.exp(-squared / max(width * edge, least) ** 2 - fall * turns)
+    system = kernel[index] * (directions @ directions.T) + _SLACK * np.eye(len(index))
+    loads = linalg.solve(system, pulls.offsets, assume_a="pos")
+    return np.asarray(kernel @ (loads[:, None] * directions))

@@ -64,6 +64,8 @@ def search_gradients(
 ) -> tuple[Array, Array]:
     """An active shape model: each landmark goes to the strongest edge along its normal."""
     voxel, index = float(image.spacing.min()), np.arange(mesh.dense)
+    # Of two like edges the nearer wins, or a thin shape would be drawn to its own far side.
+    nearness = 1 - np.abs(np.linspace(-0.5, 0.5, 2 * REACH + 1))
     for detail, stride in ((0.0, 4), (0.5, 2), (1.0, 1)):
         smooth, step = blurred(image, stride), stride * voxel
         along = step * np.arange(-REACH - 1, REACH + 2)
@@ -73,7 +75,7 @@ def search_gradients(
             profiles = sample(smooth, points[index, None] + along[:, None] * normals[:, None])
             slopes = np.abs(profiles[:, 2:] - profiles[:, :-2])
             weights = np.full(len(index), min(1, _INDEPENDENT / len(index)) / step**2)
-            pulls = Pulls(index, normals, along[1 + slopes.argmax(axis=1)], weights)
+            pulls = Pulls(index, normals, along[1 + (slopes * nearness).argmax(axis=1)], weights)
             pulls += guidance.pulls(mesh, points, 100 / step**2)
             if placement.step(pulls, detail) < _SETTLED * step:
                 break
