@@ -3,14 +3,18 @@
 import locale
 import os
 import sys
+import tempfile
 import time
+from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 from types import ModuleType, SimpleNamespace
 
+import pytest
 import slicer
 from PyQt5 import QtCore, QtGui, QtWidgets, uic
 
-from . import core, scripted, widgets
+from . import core, data, scripted, widgets
 from .layout import LayoutManager
 from .pythonqt import WrappedClass, unwrap, wrap
 
@@ -83,6 +87,8 @@ class Application:
         self.monkeypatch.setattr(slicer, "app", app, raising=False)
         for name, function in {
             "loadUI": lambda path: wrap(uic.loadUi(path)),
+            "loadVolume": data.load_volume,
+            "loadSegmentation": data.load_segmentation,
             "mainWindow": lambda: wrap(QtWidgets.QWidget()),
             "messageBox": self._message_box,
             "pip_install": self.installed.append,
@@ -176,3 +182,14 @@ class Application:
             self.unload(widget)
         self.layout._close()
         self.raise_faults()
+
+
+@contextmanager
+def standalone():
+    """The application for a script, outside pytest."""
+    with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory() as scratch:
+        core.attach(patch, Path(scratch))
+        application = Application(patch, Path(scratch))
+        yield application
+        application.close()
+        core.forget()

@@ -1,5 +1,6 @@
 """The real scene and module logics of slicer-core, started as the application starts them."""
 
+import sys
 from functools import cache
 from types import SimpleNamespace
 
@@ -14,6 +15,7 @@ LOGICS = {
     "Markups": slicer.vtkSlicerMarkupsLogic,
     "Tables": slicer.vtkSlicerTablesLogic,
     "Plots": slicer.vtkSlicerPlotsLogic,
+    "Cameras": slicer.vtkSlicerCamerasModuleLogic,
     "Texts": slicer.vtkSlicerTextsLogic,
 }
 
@@ -34,6 +36,7 @@ def start():
         application_logic.SetModuleLogic(name, logic)
         logic.SetMRMLScene(scene)
     application_logic.SetColorLogic(logics["Colors"])
+    scene.RegisterNodeClass(slicer.vtkMRMLColorLegendDisplayNode())
     logics["Colors"].AddDefaultColorNodes()
     return SimpleNamespace(scene=scene, application_logic=application_logic, logics=logics)
 
@@ -46,3 +49,22 @@ def modules():
             for name, logic in start().logics.items()
         }
     )
+
+
+def attach(monkeypatch, scratch):
+    """Put the scene and the logics where the application has them."""
+    started = start()
+    started.application_logic.SetTemporaryPath(str(scratch))
+    started.scene.GetCacheManager().SetRemoteCacheDirectory(str(scratch / "cache"))
+    monkeypatch.setattr(slicer, "mrmlScene", started.scene, raising=False)
+    monkeypatch.setattr(slicer, "modules", modules(), raising=False)
+    return started.scene
+
+
+def forget():
+    """Empty the scene, and drop the product's files that hold this run's stand-ins."""
+    start().scene.Clear()
+    for name in [name for name in sys.modules if name.startswith("diffusion_priors.scene")]:
+        del sys.modules[name]
+    if "diffusion_priors" in sys.modules:
+        vars(sys.modules["diffusion_priors"]).pop("scene", None)

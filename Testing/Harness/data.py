@@ -5,11 +5,13 @@ from pathlib import Path
 import numpy as np
 import slicer
 import vtk
+from scipy import ndimage
 
 
 def load_volume(path, *, labels=False):
     logic = slicer.modules.volumes.logic()
-    return logic.AddArchetypeVolume(str(path), Path(path).name.split(".")[0], int(labels))
+    options = logic.SingleFile | (logic.LabelMap if labels else 0)
+    return logic.AddArchetypeVolume(str(path), Path(path).name.split(".")[0], options)
 
 
 def load_segmentation(path):
@@ -58,8 +60,18 @@ def ras_of(scan, index):
     return np.array(matrix.MultiplyPoint([*map(float, index[::-1]), 1.0])[:3])
 
 
+def worst_boundary_voxel(found, true):
+    """The voxel of the true outline that lies farthest from the found one."""
+    found_edge, true_edge = ((mask > 0) & ~ndimage.binary_erosion(mask) for mask in (found, true))
+    errors = ndimage.distance_transform_edt(~found_edge) * true_edge
+    return np.array(np.unravel_index(errors.argmax(), errors.shape))
+
+
+def nodes():
+    """The data that a user would notice in the scene."""
+    storable = slicer.util.getNodesByClass("vtkMRMLStorableNode")
+    return [node for node in storable if not (node.GetSingletonTag() or node.GetHideFromEditors())]
+
+
 def contents():
-    """What a user would notice in the scene: each data node, by its name."""
-    nodes = slicer.util.getNodesByClass("vtkMRMLStorableNode")
-    data = [node for node in nodes if not (node.GetSingletonTag() or node.GetHideFromEditors())]
-    return sorted((node.GetClassName(), node.GetName()) for node in data)
+    return sorted((node.GetClassName(), node.GetName()) for node in nodes())

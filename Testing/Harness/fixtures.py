@@ -1,7 +1,5 @@
 """The pytest fixtures. They skip, with the reason, only where a package cannot be imported."""
 
-import sys
-
 import pytest
 
 
@@ -14,23 +12,10 @@ def require(package):
 def scene(monkeypatch, tmp_path_factory):
     """An empty real scene, also at `slicer.mrmlScene`, with `slicer.modules.<name>.logic()`."""
     require("slicer_core")
-    import slicer
-
     from . import core
 
-    started = core.start()
-    scratch = tmp_path_factory.mktemp("slicer")
-    started.application_logic.SetTemporaryPath(str(scratch))
-    started.scene.GetCacheManager().SetRemoteCacheDirectory(str(scratch / "cache"))
-    monkeypatch.setattr(slicer, "mrmlScene", started.scene, raising=False)
-    monkeypatch.setattr(slicer, "modules", core.modules(), raising=False)
-    yield started.scene
-    started.scene.Clear()
-    # These hold this test's stand-ins, and must not reach a test that has others or none.
-    for name in [name for name in sys.modules if name.startswith("diffusion_priors.scene")]:
-        del sys.modules[name]
-    if "diffusion_priors" in sys.modules:
-        vars(sys.modules["diffusion_priors"]).pop("scene", None)
+    yield core.attach(monkeypatch, tmp_path_factory.mktemp("slicer"))
+    core.forget()
 
 
 @pytest.fixture

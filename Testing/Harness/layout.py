@@ -42,4 +42,7 @@ class LayoutManager:
         return logics
 
     def _close(self):
+        nodes = self._logic.GetSliceNode(), self._logic.GetSliceCompositeNode()
         self._logic.SetMRMLScene(None)
+        for node in nodes:
+            slicer.mrmlScene.RemoveNode(node)

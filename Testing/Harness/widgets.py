@@ -1,6 +1,5 @@
 """Stand-ins for Slicer's and CTK's widgets. Each public name is one in their C++ headers."""
 
-import slicer
 import vtk
 from PyQt5 import QtCore, QtWidgets
 from PyQt5.QtCore import pyqtProperty, pyqtSignal

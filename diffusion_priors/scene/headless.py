@@ -26,7 +26,7 @@ def run(arguments: list[str]) -> int:
         errors="replace",
     ) as process:
         for line in process.stdout or ():
-            print(line, end="")
+            print(line, end="", flush=True)
     return process.returncode
 
 

@@ -75,6 +75,17 @@ def voxels_of(image: Any) -> Array:
     return np.reshape(vtk_to_numpy(scalars), (*image.GetDimensions()[::-1], -1))
 
 
+def drawn_extent(node: Node) -> Any:
+    """An image without voxels, whose extent just holds the segments."""
+    segmentation, image = node.GetSegmentation(), slicer.vtkOrientedImageData()
+    text = segmentation.DetermineCommonLabelmapGeometry(
+        segmentation.EXTENT_UNION_OF_EFFECTIVE_SEGMENTS, None
+    )
+    if text:
+        slicer.vtkSegmentationConverter.DeserializeImageGeometry(text, image, False)
+    return image
+
+
 def points_of(node: Node) -> Array:
     """The placed points of a markups node, or the corners of a box, (n, 3)."""
     require_class(node, "vtkMRMLMarkupsNode", needed="a markups node")

@@ -1,6 +1,7 @@
 """Shapes as model nodes, plain or coloured by a value at each point."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,17 @@ def add_surface_node(name: str) -> Node:
     node.CreateDefaultDisplayNodes()
     node.GetDisplayNode().SetPointSize(8)
     node.GetDisplayNode().SetLineWidth(3)
+    return node
+
+
+def load_hidden(path: Path) -> Node:
+    """A mesh file as a model node, shaded smoothly."""
+    node, normals = slicer.modules.models.logic().AddModel(str(path)), vtk.vtkPolyDataNormals()
+    normals.SetInputData(node.GetPolyData())
+    normals.SplittingOff()
+    normals.Update()
+    node.SetAndObservePolyData(normals.GetOutput())
+    node.SetDisplayVisibility(False)
     return node
 
 

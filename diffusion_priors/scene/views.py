@@ -3,17 +3,12 @@
 import numpy as np
 import slicer
 
-from .nodes import Node
-
-
-def show_scan(node: Node) -> None:
-    slicer.util.setSliceViewerLayers(background=node, fit=True)
+from ..geometry.volume import Array
+from .nodes import Node, drawn_extent
 
 
 def look_at(node: Node, *, slices: bool = True) -> None:
-    bounds = np.zeros(6)
-    node.GetRASBounds(bounds)
-    low, high = bounds[::2], bounds[1::2]
+    low, high = _corners(node)
     if (high < low).any():
         return
     centre = (low + high) / 2
@@ -51,3 +46,15 @@ def is_placing(node: Node | None) -> bool:
         and interaction.GetCurrentInteractionMode() == interaction.Place
         and logic.GetSelectionNode().GetActivePlaceNodeID() == node.GetID()
     )
+
+
+def _corners(node: Node) -> tuple[Array, Array]:
+    bounds = np.zeros(6)
+    if node.IsA("vtkMRMLSegmentationNode") and node.GetParentTransformNode() is None:
+        # Its own bounds are those of its label maps, which may span the whole scan.
+        drawn = drawn_extent(node)
+        if not drawn.IsEmpty():
+            drawn.GetBounds(bounds)
+            return bounds[::2], bounds[1::2]
+    node.GetRASBounds(bounds)
+    return bounds[::2], bounds[1::2]

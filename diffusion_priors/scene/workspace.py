@@ -15,7 +15,15 @@ from ..files.markups import write_landmarks
 from ..files.volumes import to_image
 from ..geometry.anatomy import Landmarks
 from ..geometry.volume import Volume
-from .nodes import Node, landmarks_of, points_of, require_class, transform_between, volume_of
+from .nodes import (
+    Node,
+    drawn_extent,
+    landmarks_of,
+    points_of,
+    require_class,
+    transform_between,
+    volume_of,
+)
 
 LABELMAP = "Binary labelmap"
 GEOMETRY = "Reference image geometry"
@@ -124,13 +132,7 @@ def write_segmentation(node: Node, path: Path, *, crop: bool = False) -> None:
 
 
 def _drawn_extent(node: Node) -> Any:
-    """An image without voxels, whose extent just holds the segments."""
-    segmentation, image = node.GetSegmentation(), slicer.vtkOrientedImageData()
-    text = segmentation.DetermineCommonLabelmapGeometry(
-        segmentation.EXTENT_UNION_OF_EFFECTIVE_SEGMENTS, None
-    )
-    if text:
-        slicer.vtkSegmentationConverter.DeserializeImageGeometry(text, image, False)
+    image = drawn_extent(node)
     if min(_sizes(image)) < 1:
         raise InputError(f"{node.GetName()}: its segments are empty. Draw the structure first.")
     return image

@@ -5,8 +5,8 @@ from pathlib import Path
 from slicer.i18n import tr as _
 
 from ...errors import InputError
-from ...study.results import Row, read_results, review_order, set_status
-from ...study.sheet import RESULTS, REVIEWED
+from ...study.results import read_results, review_order, set_status
+from ...study.sheet import RESULTS, REVIEWED, Row
 from .. import packages, views
 from ..installer import ask_to_install
 from ..jobs import Steps

@@ -13,7 +13,7 @@ from ...models.fitting import Observation
 from ...models.result import Result
 from .. import views
 from ..jobs import Steps
-from ..nodes import Node, flip, landmarks_of, remove_node, scan_behind, volume_of
+from ..nodes import Node, flip, landmarks_of, remove_node, volume_of
 from ..results import Nodes, add_markups, boundary_of, refit, show_result
 from ..segments import drawn_segments, require_writable
 from ..stored import add_stored, text_of, write_text
@@ -21,6 +21,7 @@ from ..tasks import Aside, Worker
 from ..timers import one_shot
 from ..workspace import Workspace
 from .dialogs import confirm
+from .stage import hide_other_results
 
 if TYPE_CHECKING:
     from .bench import Bench
@@ -94,6 +95,7 @@ class CurrentFit(slicer.util.VTKObservationMixin):
         if source.GetScene() is None or bench.model_node is not model_node:
             raise InputError(_("The input or the model changed meanwhile. Start again."))
 
+        hide_other_results(parameters, source)
         if not again:
             views.stop_placing(self.points)
             remove_node(self.points)
@@ -230,7 +232,7 @@ def _positions(markups: Node) -> dict[str, list[float]]:
 def _place_of(source: Node) -> list[float]:
     """A scan's bounds in the world. A shape's change as it is edited, so they do not count."""
     bounds = [0.0] * 6
-    if scan_behind(source) is source:
+    if source.IsA("vtkMRMLVolumeNode"):
         source.GetRASBounds(bounds)
     return bounds
 

@@ -17,6 +17,7 @@ from .bench import Bench
 from .parameters import Widget
 
 HERE = Path(__file__).parent
+_WIDEST_COLUMN = 220
 
 
 class Panel:
@@ -72,6 +73,7 @@ class Panel:
                 table.setItem(row, column, qt.QTableWidgetItem(cell))
         for column in range(table.columnCount - 1):
             table.resizeColumnToContents(column)
+            table.setColumnWidth(column, min(table.columnWidth(column), _WIDEST_COLUMN))
 
     def fill_box(self, box: Widget, texts: Sequence[str], current: str = "") -> None:
         was_blocked = box.blockSignals(True)

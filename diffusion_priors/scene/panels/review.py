@@ -16,7 +16,7 @@ from ...files.planes import lifted, plane_of
 from ...files.segmentations import read_labels, write_labels
 from ...files.volumes import read_voxels
 from ...geometry.volume import Volume
-from ...study.results import MARKUPS, entry_of, files_of, label_file, scan_of, structures_of
+from ...study.results import MARKUPS, entry_of, files_of, label_file, read_input, structures_of
 from .. import views
 from ..jobs import Steps
 from ..nodes import Node, add_node, add_volume, landmarks_of, remove_node
@@ -25,6 +25,7 @@ from ..segments import mark_as_results, state_of, write_segments
 from ..tasks import Aside
 from ..workspace import Workspace, world_copy, write_segmentation
 from .bench import Bench
+from .stage import show_scan
 from .training_set import SceneCases
 
 _SLICERS_OWN = ".seg.nrrd"
@@ -59,7 +60,7 @@ class CaseInReview:
 
     def open(self, folder: Path, case: str) -> Steps:
         entry = entry_of(folder, case)
-        volume = yield Aside(read_voxels, scan_of(folder, case))
+        volume = yield Aside(read_input, folder, case)
         paths = [path for path in files_of(folder, case) if path.name.endswith(MARKUPS)]
         landmarks = (yield Aside(read_landmarks, paths[0])) if paths else None
         segmentation = yield from _load_labels(entry, volume, f"{case} segmentation")
@@ -77,7 +78,7 @@ class CaseInReview:
             reviewScan=scan, reviewSegmentation=segmentation, reviewMarkups=markups
         )
         self._parameters.set("reviewState", self._state())
-        views.show_scan(scan)
+        show_scan(self._parameters, scan)
         views.look_at(segmentation or markups)
 
     def save(self, files: Workspace) -> Steps:

@@ -11,6 +11,7 @@ from ..segments import require_writable
 from ..workspace import Workspace
 from .bench import Bench
 from .panel import HERE, Panel
+from .stage import show_scan
 
 
 class SegmentPanel(Panel):
@@ -43,7 +44,7 @@ class SegmentPanel(Panel):
         # The last scan's hint and result have nothing to do with this one.
         self.parameters.refer(hintSelector=None, outputSelector=None)
         if (scan := self.ui.volumeSelector.currentNode()) is not None:
-            views.show_scan(scan)
+            show_scan(self.parameters, scan)
 
     def _draw_hint(self, class_name: str) -> None:
         node = add_node(class_name, _("Where to look"))
@@ -62,6 +63,6 @@ class SegmentPanel(Panel):
         status = fit.show()
         if ui.volumeSelector.currentNode() is scan:
             self.parameters.refer(outputSelector=fit.nodes.segmentation)
-        views.show_scan(scan)
+        show_scan(self.parameters, scan)
         views.look_at(fit.nodes.segmentation or fit.nodes.markups)
         return status

@@ -14,7 +14,7 @@ from .. import packages
 from ..installer import ask_to_install
 from ..jobs import Steps
 from ..nodes import Node, remove_node
-from ..surfaces import colour_by
+from ..surfaces import colour_by, load_hidden
 from ..tasks import Worker
 from ..workspace import Workspace
 from .bench import Bench
@@ -56,7 +56,7 @@ class StudyPanel(Panel):
         for box in (ui.byBox, ui.subjectBox):
             self.fill_box(box, ["", *self._columns], get(box.objectName, ""))
             self.enable(box, no_table, during_job=True)
-        columns = {column: column for column in self._columns}
+        columns = {column: column for column in self._covariates()}
         self.fill_ticks(ui.covariateList, columns, get("covariateList", []))
         no_output = not ui.evaluateOutput.currentPath and _("Choose an output folder.")
         self.enable(ui.evaluateButton, self._train.why_no_cases(), no_output)
@@ -81,13 +81,17 @@ class StudyPanel(Panel):
             except InputError as error:
                 self._columns, self.bench.status = [], str(error)
 
+    def _covariates(self) -> list[str]:
+        taken = (self.ui.byBox.currentText, self.ui.subjectBox.currentText)
+        return [column for column in self._columns if column not in taken]
+
     def _design(self) -> dict[str, Any]:
         ticked = self.parameters.get("covariateList", [])
         return {
             "table": full_path(self.ui.tablePath),
             "by": self.ui.byBox.currentText or None,
             "subject": self.ui.subjectBox.currentText or None,
-            "covariates": [column for column in self._columns if column in ticked],
+            "covariates": [column for column in self._covariates() if column in ticked],
         }
 
     def _start(self, title: str, steps: Any) -> None:
@@ -112,9 +116,7 @@ class StudyPanel(Panel):
         for role, name in _MAPS.items():
             remove_node(self.parameters.reference(role))
             if design["table"] and (output / name).is_file():
-                node = slicer.modules.models.logic().AddModel(str(output / name))
-                node.SetDisplayVisibility(False)
-                self.parameters.refer(**{role: node})
+                self.parameters.refer(**{role: load_hidden(output / name)})
         self._show_map()
         if self.exhibit() is None:
             return _("Analyzed. Open the report; with a table there would be maps too.")

@@ -12,7 +12,7 @@ from ...errors import InputError
 from ...files.cohorts import find_inputs
 from ...files.volumes import read_voxels
 from ...models.loading import MODELS
-from .. import packages, views
+from .. import packages
 from ..cases import NodeCase, cases_in_scene, named
 from ..installer import ask_to_install
 from ..jobs import Steps
@@ -23,9 +23,10 @@ from ..workspace import Workspace
 from .bench import Bench
 from .panel import HERE, Panel, full_path
 from .settings_form import SettingsForm
+from .stage import show_scan
 from .training_set import SceneCases
 
-_LANDMARKS_COLUMN = 3
+_LANDMARKS_COLUMN = 4
 
 
 class TrainPanel(Panel):
@@ -92,7 +93,7 @@ class TrainPanel(Panel):
             yield Worker.of_request(files, "sample", sample=sample, cache=cache)
             name, path = min(find_inputs([cache / sample.folder / sample.unseen]).items())
             scan = add_volume((yield Aside(read_voxels, path)), name)
-            views.show_scan(scan)
+            show_scan(self.parameters, scan)
             self.parameters.store(
                 imagesFolder=str(cache / sample.folder / sample.images),
                 labelsFolder=str(cache / sample.folder / sample.labels),
@@ -145,7 +146,7 @@ class TrainPanel(Panel):
             for name, case in named(cases).items()
         ] + found.get("cases", [])[len(cases) :]
         fine = _("None") if found else _("Not checked")
-        return [[*row, " ".join(problems[row[0]]) or fine] for row in rows]
+        return [[name, " ".join(problems[name]) or fine, *rest] for name, *rest in rows]
 
     def _show_problems(self) -> None:
         """The selected cases' problems in full, after those of the set as a whole."""
@@ -190,6 +191,7 @@ class TrainPanel(Panel):
         yield from self.bench.adopt_model(output, _("Trained model"))
         model = self.bench.model
         assert model is not None
-        dice = ", ".join(f"{value:.2f}" for value in model.trained.calibration.dice)
+        scores = zip(model.structures, model.trained.calibration.dice, strict=False)
+        dice = ", ".join(f"{structure.name} {value:.2f}" for structure, value in scores)
         scored = _("Dice on held-out cases: {dice}. ").format(dice=dice) if dice else ""
-        return _("Trained. {score}Press Save to keep the model.").format(score=scored)
+        return _("Trained. {score}Use it in the next tabs, and Save it.").format(score=scored)
