@@ -43,6 +43,8 @@ FORMS = {
     "padded by a spreadsheet": fcsv().replace("\n", ",,,\n") + ",,,,\n",
     "semicolons and decimal commas": fcsv().replace(",", ";").replace(".", ","),
     "a return within the line": fcsv(endings=("\r,2,0", "\r,2,0")),
+    "a title": "sep=,\nSkull 7,,,\n" + fcsv(),
+    "flags as decimals": fcsv(endings=(",2.0,0.0",) * 2).replace(",1,1,0,", ",1.0,1.0,0.0,"),
     "tabs": fcsv().replace(",", "\t"),
     "all quoted": "".join('"' + row.replace(",", '","') + '"\n' for row in fcsv().splitlines()),
 }

@@ -139,6 +139,13 @@ def test_a_models_merged_structure_is_found_again_in_a_plain_label_map():
     np.testing.assert_array_equal(again.volume.array, ball(8))
 
 
+def test_the_result_of_a_merge_is_chosen_by_the_label_that_made_it(tmp_path):
+    write_labels(tmp_path / "result.seg.nrrd", read_labels(image_of(TWO), label="1+2"))
+    again = read_labels(tmp_path / "result.seg.nrrd", label="1 + 2")
+    assert named(again) == [("Label 1+2", 1)]
+    np.testing.assert_array_equal(again.volume.array, ball(8))
+
+
 def test_a_models_structure_is_found_by_name_and_never_under_another_name(layered):
     model = (Structure("spleen", 2, (1, 0, 0)), Structure("tumour", 7, (0, 1, 0)))
     np.testing.assert_array_equal(read_labels(layered, structures=model).volume.array, 2 * ball(6))

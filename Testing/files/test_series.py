@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import SimpleITK as sitk
 from inputs.user_files import OBLIQUE, image_of, itk_points, noise, our_points, save, save_dicom
 
 from diffusion_priors.errors import InputError
@@ -95,3 +96,12 @@ def test_row32_a_truncated_last_slice_is_refused(tmp_path, kept):
     last.write_bytes(last.read_bytes()[: int(last.stat().st_size * kept)])
     with pytest.raises(InputError, match=f"{last.name}.*damaged or truncated"):
         read_scan(tmp_path)
+
+
+def test_row32_a_compressed_slice_is_read_whole_and_refused_truncated(tmp_path):
+    path, pixels = tmp_path / "slice.dcm", noise((70, 80))
+    sitk.WriteImage(sitk.GetImageFromArray(pixels), path, useCompression=True)
+    np.testing.assert_array_equal(read_scan(path).array, pixels)
+    path.write_bytes(path.read_bytes()[:-500])
+    with pytest.raises(InputError, match="damaged or truncated"):
+        read_scan(path)

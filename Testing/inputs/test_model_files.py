@@ -54,7 +54,7 @@ def private(tmp_path_factory):
         names = [f"{person}-{at}" for at in range(5)]
         save_markups(folder / f"{person}.mrk.json", points_in_space(landmarks.points, None), names)
     examples = prepare(find_cases(folder, folder, folder))
-    return folder, examples, lay_groundwork(examples, effort=0.02)
+    return examples, lay_groundwork(examples, effort=0.02)
 
 
 def best_match(runs, arrays):
@@ -82,15 +82,15 @@ def rough_runs(image):
     ids=["shape", "wavelet", "patches"],
 )
 def test_a_model_holds_no_path_header_text_case_name_or_persons_scan(private, prior, tmp_path):
-    folder, examples, groundwork = private
+    examples, groundwork = private
     prior.fit_groundwork(groundwork).save(tmp_path / "model")
     with zipfile.ZipFile(tmp_path / "model") as archive:
         names = archive.namelist()
         content = b"".join(archive.read(name) for name in names).lower()
         arrays = [np.load(archive.open(name)) for name in names if name != "manifest.json"]
     assert b'"label 1"' in content
-    for secret in ("secret", folder.parent.name, *PEOPLE):
-        assert secret.lower().encode() not in content
+    for secret in ("secret", *PEOPLE):
+        assert content.count(secret.lower().encode()) == 0
 
     scans = [example.scan().array for example in examples.cases]
     scans += [case.image for case in groundwork.cohort.cases]

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from inputs.cases import dice_in_space, images_of, moved
 from inputs.user_files import save, save_markups, stored_as
@@ -122,6 +122,7 @@ def points_or_none(path):
     new=st.sampled_from(["", *',;"#= \r\n\0x-é']),
     cut=st.booleans(),
 )
+@example(at=FCSV.index("\nn,"), new="", cut=False)
 def test_a_mutated_fcsv_gives_a_clear_error_or_the_points_that_it_still_states(
     folder, at, new, cut
 ):

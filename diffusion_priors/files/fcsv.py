@@ -27,10 +27,11 @@ def parse_fcsv(text: str, path: Path) -> dict[str, Any]:
     rows: dict[int, list[str]] = {}
     for row in reader:
         cells = [cell.strip() for cell in row]
+        is_title = "columns" not in header and sum(map(bool, cells)) < 3
         if any(cells) and cells[0].startswith("#"):
             key, _, value = cells[0][1:].partition("=")
             header[key.strip().casefold()] = [value.strip(), *cells[1:]]
-        elif any(cells):
+        elif any(cells) and not is_title:
             rows[reader.line_num] = cells
     columns = [name.casefold() for name in header.get("columns", [])]
     if not {"x", "y", "z"} <= set(columns):
@@ -65,7 +66,7 @@ def _point(cells: list[str], columns: list[str], delimiter: str, place: str) -> 
     texts = [fields[axis] for axis in "xyz"]
     known = [name for name in columns if name]
     extra = cells[len(known) :]
-    status = extra[0] if extra and len(known) == _STATUS else ""
+    status = _whole(extra[0]) if extra and len(known) == _STATUS else ""
     if _is_shifted(fields) or status not in _STATUSES or any(extra[2 * bool(status) :]):
         raise InputError(f"{place}: its values are not in their columns. {_COMMAS}")
     point: dict[str, Any] = {"label": fields.get("label", "")}
@@ -76,10 +77,15 @@ def _point(cells: list[str], columns: list[str], delimiter: str, place: str) -> 
 
 def _is_shifted(fields: dict[str, str]) -> bool:
     """Decimal commas between commas push the coordinates into the columns that follow."""
-    flags = {fields.get(name, "").upper() for name in ("vis", "sel", "lock")}
+    flags = {_whole(fields.get(name, "")).upper() for name in ("vis", "sel", "lock")}
     axis = [fields.get(name, "") for name in ("ox", "oy", "oz")]
     no_unit_vector = any(re.fullmatch(r"-?([2-9]|[0-9]{2,})", part) for part in axis)
     return no_unit_vector or not flags <= {"", "0", "1", "TRUE", "FALSE"}
+
+
+def _whole(flag: str) -> str:
+    """Programs for tables save 1 as 1.0."""
+    return re.sub(r"[.,]0+$", "", flag)
 
 
 def _number(text: str, delimiter: str, place: str) -> float:

@@ -10,13 +10,16 @@ from pathlib import Path
 import SimpleITK as sitk
 
 from ..errors import InputError
-from .formats import first_bytes, suffix_of
+from .formats import first_bytes, is_dicom, suffix_of
 
 _CHUNK = 2**20
 _SHORT = "it holds fewer voxels than its header claims"
 _RGB_TYPES = ("128", "2304")
 _PACKED = rb"(?im)^(encoding: *gz|CompressedData *= *True)"
 _DATA_FOLLOWS = rb"(?i)\r?\n\r?\n|ElementDataFile *= *LOCAL\r?\n"
+_PIXEL_DATA = rb"(?s)\xe0\x7f\x10\x00(?:O[BW]\x00\x00)?(....)"
+"""DICOM's tag (7FE0,0010), with its length."""
+_IN_FRAGMENTS, _END_OF_FRAGMENTS = 0xFFFFFFFF, b"\xfe\xff\xdd\xe0"
 
 
 def damaged(path: object, reason: str) -> InputError:
@@ -41,6 +44,8 @@ def require_complete(path: Path, header: sitk.ImageFileReader) -> None:
             rb"(?im)^(encoding: *(ascii|te?xt)|BinaryData *= *False)", start[: end.start()]
         )
         _require_bytes(path, end.end(), voxels * components * (1 if as_text else width), packed)
+    elif is_dicom(path):
+        _require_pixel_data(path, start, voxels)
     elif start.startswith(b"\xff\xd8"):
         content = path.read_bytes()
         if content.rfind(b"\xff\xd9") < content.rfind(b"\xff\xda"):
@@ -68,6 +73,19 @@ def _require_bytes(path: Path, start: int, needed: int, packed: bool) -> None:
                 if not (data or count):
                     raise damaged(path, _SHORT)
                 needed, data = needed - count, stream.unused_data or stream.unconsumed_tail
+
+
+def _require_pixel_data(path: Path, start: bytes, voxels: int) -> None:
+    for tag in re.finditer(_PIXEL_DATA, start):
+        length = int.from_bytes(tag[1], "little")
+        if length == _IN_FRAGMENTS:
+            if _END_OF_FRAGMENTS not in path.read_bytes()[tag.end() :]:
+                raise damaged(path, _SHORT)
+        elif length < voxels:  # An icon comes before the image.
+            continue
+        else:
+            _require_bytes(path, tag.end(), length, packed=False)
+        return
 
 
 def _require_every_page(path: Path, start: bytes) -> None:

@@ -45,7 +45,9 @@ def listing(segmentation: Segmentation) -> str:
 
 def by_label(segmentation: Segmentation, label: str) -> list[Segment]:
     """The segments that one `--label` asks for. Each part of it must be there."""
-    if whole := _by_name(segmentation, label):
+    # A result of `--label 1+2` has one segment, which `merged` called "Label 1+2".
+    merge = _by_name(segmentation, f"Label {label.replace(' ', '')}") if "+" in label else []
+    if whole := _by_name(segmentation, label) or merge:
         return whole
     chosen: list[Segment] = []
     for part in (part.strip() for part in label.split("+")):

@@ -29,7 +29,7 @@ def read_scan(source: Source, *, spacing: Spacing = None) -> Volume:
 
 def read_plane(source: Source, *, spacing: Spacing = None) -> Array | None:
     """Where a 2D scan lies in 3D (see `planes`), or None for a 3D scan."""
-    return plane_of(_respaced(read_voxels(source), spacing))
+    return plane_of(respaced(read_voxels(source), spacing))
 
 
 def read_voxels(source: Source) -> Volume:
@@ -64,7 +64,7 @@ def placed(volume: Volume, name: str, spacing: Spacing) -> Volume:
     if not np.isfinite(volume.affine).all():
         raise InputError(f"{name}: its header gives no usable position. Correct the header.")
     require_rectangular(volume.affine[:-1, :-1], name)
-    return flattened(_respaced(volume, spacing))
+    return flattened(respaced(volume, spacing))
 
 
 def to_image(volume: Volume, plane: Array | None = None) -> sitk.Image:
@@ -122,7 +122,7 @@ def _grey(array: Array, name: str, colour: bool) -> Array:
     )
 
 
-def _respaced(volume: Volume, spacing: Spacing) -> Volume:
+def respaced(volume: Volume, spacing: Spacing) -> Volume:
     if spacing is None:
         return volume
     sizes = np.atleast_1d(np.asarray(spacing, float))[::-1]
