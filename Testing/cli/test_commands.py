@@ -17,6 +17,7 @@ from diffusion_priors.cli.options import untrained_model
 from diffusion_priors.files.records import load_record
 from diffusion_priors.models.fitting import Observation
 from diffusion_priors.models.loading import MODELS
+from diffusion_priors.study.results import read_input
 
 ROOT = Path(__file__).parents[2]
 
@@ -137,6 +138,7 @@ def test_channel_and_spacing_reach_the_batch(model, cohort_2d, tmp_path):
     expected = load_model(model).segment(folder / "p_0001.nii.gz", spacing=(1.25, 1.5)).labels
     found = sitk.ReadImage(tmp_path / "out/p.seg.nrrd")
     assert found.GetSpacing()[:2] == pytest.approx((1.25, 1.5))
+    assert read_input(tmp_path / "out", "p").spacing == pytest.approx((1.5, 1.25))
     assert np.array_equal(
         labels_in(tmp_path / "out/p.seg.nrrd"), sitk.GetArrayFromImage(expected).squeeze()
     )

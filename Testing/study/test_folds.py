@@ -47,6 +47,12 @@ def test_a_case_of_an_unknown_person_is_refused(tmp_path, text, cause):
         read_members(["a", "b"], tmp_path / "cases.csv", None, "person", [])
 
 
+def test_the_column_group_is_used_unless_another_is_named(tmp_path):
+    (table := tmp_path / "cases.csv").write_text("case,Group,site\na,ill,north\n")
+    groups = [read_members(["a"], table, by, None, [])[0].group for by in (None, "site")]
+    assert groups == ["ill", "north"]
+
+
 def test_a_column_without_its_table_is_refused():
     with pytest.raises(InputError, match="--table"):
         read_members(["a"], None, None, "person", [])

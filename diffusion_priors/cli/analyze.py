@@ -1,6 +1,6 @@
 """Measure shapes, and test where they differ between groups.
 
-Shape is tested both without size and with it. Without --by, the table's column 'group' is used.
+Shape is tested both without size and with it.
 """
 
 import argparse
@@ -8,7 +8,15 @@ from pathlib import Path
 
 from ..progress import Progress
 from .console import show, show_table
-from .options import add_label, add_output, add_spacing, add_table, at_least
+from .options import (
+    add_label,
+    add_output,
+    add_seed,
+    add_spacing,
+    add_table,
+    at_least,
+    study_options,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,13 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="the smallest p-value is 1 / (N + 1) (default: 9999)",
     )
-    parser.add_argument(
-        "--seed",
-        type=at_least(0, int),
-        default=0,
-        metavar="N",
-        help="the same seed gives the same permutations (default: 0)",
-    )
+    add_seed(parser)
 
 
 def run(args: argparse.Namespace, progress: Progress) -> int:
@@ -51,16 +53,10 @@ def run(args: argparse.Namespace, progress: Progress) -> int:
         args.inputs,
         args.output,
         model=args.model,
-        label=args.label,
-        table=args.table,
-        by=args.by,
-        subject=args.subject,
-        covariates=args.covariate,
-        spacing=args.spacing,
         permutations=args.permutations,
         seed=args.seed,
-        overwrite=args.overwrite,
         progress=progress,
+        **study_options(args),
     )
     for note in analysis.notes:
         show(note)

@@ -4,7 +4,15 @@ import argparse
 
 from ..progress import Progress
 from .console import CasesFailedError, show, show_table
-from .options import add_methods, add_output, add_table, at_least, cohort_of, untrained_model
+from .options import (
+    add_methods,
+    add_output,
+    add_table,
+    at_least,
+    cohort_of,
+    study_options,
+    untrained_model,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,14 +39,8 @@ def run(args: argparse.Namespace, progress: Progress) -> int:
         cohort_of(args),
         args.output,
         folds=args.folds,
-        table=args.table,
-        by=args.by,
-        subject=args.subject,
-        covariates=args.covariate,
-        label=args.label,
-        spacing=args.spacing,
-        overwrite=args.overwrite,
         progress=progress,
+        **study_options(args),
     )
     header = ("structure", "group", "cases", "Dice", "HD95 mm", "distance mm", "volume error %")
     rows = [

@@ -108,16 +108,35 @@ def cohort_of(args: argparse.Namespace) -> list["Case"]:
 
 def add_table(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--table", type=Path, metavar="CSV", help="a table with a row per case")
-    parser.add_argument("--by", metavar="COLUMN", help="its column of groups, or a number to study")
+    parser.add_argument(
+        "--by", metavar="COLUMN", help="its column of groups, or a number to study (default: group)"
+    )
     parser.add_argument(
         "--subject", metavar="COLUMN", help="its column of people, if some have several cases"
     )
     parser.add_argument(
         "--covariate",
+        dest="covariates",
         action="append",
         default=[],
         metavar="COLUMN",
         help="a further column, such as age; may be repeated",
+    )
+
+
+def study_options(args: argparse.Namespace) -> dict[str, Any]:
+    """The keywords that `evaluate` and `analyze` share."""
+    names = ("table", "by", "subject", "covariates", "label", "spacing", "overwrite")
+    return {name: getattr(args, name) for name in names}
+
+
+def add_seed(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--seed",
+        type=at_least(0, int),
+        default=0,
+        metavar="N",
+        help="the same seed and inputs give the same results (default: 0)",
     )
 
 
@@ -142,13 +161,7 @@ def add_methods(
         add_own(method)
         group = method.add_argument_group("advanced settings", "Training chooses those left unset.")
         add_effort(group)
-        group.add_argument(
-            "--seed",
-            type=at_least(0, int),
-            default=0,
-            metavar="N",
-            help="the same seed and cohort give the same model (default: 0)",
-        )
+        add_seed(group)
         kinds = get_type_hints(settings)
         for field in dataclasses.fields(settings):
             default = "" if field.default is None else f" (default: {field.default})"

@@ -22,7 +22,7 @@ from .analysis_files import write_comparison, write_shapes
 from .analysis_inputs import Inputs, gather, paths_of
 from .analysis_report import write_analysis_report
 from .comparison import Comparison, compare, linear_model
-from .design import read_design
+from .design import NO_TABLE, USUAL_PREDICTOR, read_design
 from .ledger import Entry, contents, refuse_to_replace, start_writing
 from .report import REPORT, require_report_packages
 from .shapes import Shapes, examples_for, measure_shapes
@@ -61,7 +61,7 @@ def analyze(
     sees the table, so it cannot bias the tests. Files are written only if there is an `output`.
     """
     if not table and (by or subject or covariates):
-        raise InputError("--by, --subject and --covariate name columns of a table. Add --table.")
+        raise InputError(NO_TABLE)
     if permutations < 19:
         raise InputError("With fewer than 19 permutations no p-value can reach 0.05. Use more.")
     if isinstance(model, str | PathLike):
@@ -75,7 +75,7 @@ def analyze(
         design = read_design(
             table,
             [case.name for case in cases],
-            by=by or "group",
+            by=by or USUAL_PREDICTOR,
             subject=subject,
             covariates=[covariates] if isinstance(covariates, str) else covariates,
         )

@@ -75,6 +75,7 @@ class BatchFolder:
             return
         facts: dict[str, object] = {
             "source": str(task.source),
+            "spacing": self._recipe.voxel_size,
             "structures": [(each.name, each.value, each.color) for each in self._structures],
         }
         if isinstance(outcome, Product):

@@ -14,7 +14,7 @@ from .case_page import PLANES, Card, method_of, panels, settings_of, size_headin
 from .ledger import Entry, refuse_to_replace
 from .overlays import overlay
 from .report import REPORT, figure_uri, picture_uri, render_page, require_report_packages
-from .results import files_of, review_order, scan_of
+from .results import files_of, read_input, review_order
 from .sheet import Row
 from .tasks import Recipe
 
@@ -85,7 +85,7 @@ def _card(folder: Path, recipe: Recipe, rows: list[Row]) -> Card:
     if files and status != "failed":
         structures = recipe.load().structures
         try:
-            scan = read_scan(scan_of(folder, case), spacing=recipe.spacing)
+            scan = read_scan(read_input(folder, case))
             if structures:
                 pixels = overlay(scan, read_labels(files[0], structures=structures))
             else:

@@ -11,6 +11,9 @@ from ..files.case_rows import match_cases
 from ..files.tables import Table, read_table
 from ..geometry.volume import Array
 
+USUAL_PREDICTOR = "group"
+"""The column that is studied if none is named."""
+NO_TABLE = "--by, --subject and --covariate name columns of a table. Add --table."
 _MOST_CODED_GROUPS = 5
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..files.cohorts import Case, complete
+from ..files.selection import Labels
 from ..files.tables import write_table
 from ..files.volumes import Spacing
 from ..geometry.anatomy import LabelMap, Landmarks
@@ -49,7 +50,7 @@ def evaluate(
     by: str | None = None,
     subject: str | None = None,
     covariates: Sequence[str] = (),
-    label: Sequence[str] = (),
+    label: Labels = (),
     spacing: Spacing = None,
     overwrite: bool = False,
     progress: Progress = silent,

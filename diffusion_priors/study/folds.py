@@ -9,7 +9,8 @@ import numpy as np
 
 from ..errors import InputError
 from ..files.case_rows import match_cases
-from ..files.tables import read_table
+from ..files.tables import fold, read_table
+from .design import NO_TABLE, USUAL_PREDICTOR
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,9 @@ def read_members(
 ) -> list[Member]:
     """A `by` of numbers with many values names no groups, and becomes a covariate."""
     columns = [name for name in (by, subject, *covariates) if name]
-    if bool(table) != bool(columns):
-        raise InputError("--table goes together with --by, --subject or --covariate. Give both.")
     if not table:
+        if columns:
+            raise InputError(NO_TABLE)
         return [Member(case) for case in cases]
     match = match_cases(read_table(table, columns), cases)
     if match.without_row:
@@ -41,6 +42,8 @@ def read_members(
             "Add their rows, or take these cases out of the cohort."
         )
     rows = match.table
+    if not by and (not columns or USUAL_PREDICTOR in map(fold, rows.header)):
+        by = USUAL_PREDICTOR
     if by and rows.holds_numbers(by) and len(set(rows.texts(by))) > max(5, len(cases) / 4):
         covariates = [by, *covariates]
         by = None
@@ -78,8 +81,8 @@ def assign_folds(members: Sequence[Member], folds: int, seed: int) -> list[int]:
     fold_of = {}
     for person in sorted(people, key=lambda person: (group_of[person], -sizes[person])):
         group = group_of[person]
-        *_, fold = min((in_group[fold, group], in_all[fold], fold) for fold in range(folds))
-        fold_of[person] = fold
-        in_group[fold, group] += sizes[person]
-        in_all[fold] += sizes[person]
+        *_, emptiest = min((in_group[at, group], in_all[at], at) for at in range(folds))
+        fold_of[person] = emptiest
+        in_group[emptiest, group] += sizes[person]
+        in_all[emptiest] += sizes[person]
     return [fold_of[member.subject] for member in members]

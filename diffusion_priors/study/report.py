@@ -65,9 +65,9 @@ def cell(value: object) -> str:
         return "" if value is None else str(value)
     if math.isnan(value):
         return ""
-    if abs(value) >= 100:
+    if abs(value) >= 99.95:
         return f"{value:.0f}"
-    return f"{value:#.3g}" if value else "0"
+    return f"{value:#.3g}" if abs(value) >= 0.01 else f"{value:.2g}"
 
 
 def figure_uri(figure: Any) -> str:

@@ -6,7 +6,9 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..files.segmentations import read_labels
+from ..files.volumes import read_voxels, respaced
 from ..geometry.anatomy import Structure
+from ..geometry.volume import Volume
 from .ledger import CASES, Entry
 from .metrics import measure
 from .sheet import RESULTS, REVIEWED, Row, Sheet
@@ -56,6 +58,11 @@ def scan_of(folder: Folder, case: str) -> Path:
             "are not repeated."
         )
     return Path(source)
+
+
+def read_input(folder: Folder, case: str) -> Volume:
+    """The case's scan as stored, with the voxel size that its result was made with."""
+    return respaced(read_voxels(scan_of(folder, case)), entry_of(folder, case).facts["spacing"])
 
 
 def files_of(folder: Folder, case: str) -> list[Path]:

@@ -38,12 +38,16 @@ class Recipe:
     hint: Path | None = None
     mirror: bool = False
 
+    @property
+    def voxel_size(self) -> list[float] | None:
+        """The spacing in one form, however it was given."""
+        return None if self.spacing is None else np.ravel(self.spacing).astype(float).tolist()
+
     def fingerprint(self) -> str:
         """The same for the same model, settings and hint, wherever their files are."""
         hint = self.hint and input_digest(self.hint)
-        spacing = np.asarray(self.spacing, float).ravel().tolist()
         parts = vars(self) | {"model": None, "version": __version__}
-        parts |= {"hint": hint, "spacing": spacing}
+        parts |= {"hint": hint, "spacing": self.voxel_size}
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
     def load(self) -> Prior:
