@@ -93,10 +93,15 @@ def random_blob(rng: Random, points: Array, centre: Array, radius: float) -> Arr
 
 
 def hide(rng: Random, image: Array, blob: Array) -> Array:
-    """The image with the blob filled by one value, as a dropout, an implant or a lesion would."""
+    """The image with the blob filled evenly, as a dropout, an implant or a lesion would."""
     low, high = np.quantile(image.ravel()[::13], [0.01, 0.99])
-    fill = low + (high - low) * np.clip(rng.uniform(-0.3, 1.3), -0.1, 1.15)
-    return np.where(blob, np.float32(fill), image)
+    fill = np.float32(low + (high - low) * np.clip(rng.uniform(-0.3, 1.3), -0.1, 1.15))
+    if rng.random() < 0.5:
+        return np.where(blob, fill, image)
+    # With the scan's own grain, or smoothness alone would give it away.
+    grain = np.flip(image - ndimage.uniform_filter(image, 3))
+    limit = 3 * np.median(np.abs(grain.ravel()[::13]))
+    return np.where(blob, fill + np.clip(grain, -limit, limit), image)
 
 
 def cut_off(rng: Random, points: Array, centre: Array, reach: float) -> Array:

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..geometry.alignment import boundary_points
-from ..geometry.frames import snap, thick_axis
+from ..geometry.frames import snap
 from ..geometry.resampling import covered, resample, shrink
 from ..geometry.volume import Array, Grid, Volume, affine_of, apply
 from ..progress import Progress, part
-from . import evidence, locator_lesson
+from . import evidence, evidence_lesson, locator_lesson
 from .augmentation import patch_shape
+from .evidence_lesson import EvidenceLesson, Study
 from .intensities import Window, compressed, local_range
 from .locator import Locator, covering_grid
 from .model import Appearance, coarsened, crop, surroundings
@@ -94,27 +95,29 @@ def learn_appearance(
     lesson: Lesson = locator_lesson.LocatorLesson(region, coarse, poses, patch)
     # A scan that is little more than the structure is soon learned.
     steps = 600 * float(np.clip(np.sqrt(whole.prod() / 8000), 1, 2))
-    finders = trained(network, lesson, steps, "Learning to locate", (0.04, 0.25))
+    some = slice(None, None, 1 + len(scans) // 12)
+    finders = [
+        replace(finder, network=each).calibrated(coarse[some], poses[some])
+        for each in trained(network, lesson, steps, "Learning to locate", (0.04, 0.25))
+    ]
 
     readers: Sequence[Network | None] = (None, None)
     if len(mean):
         known = evidence.context(grid, mean)
         network = Network.random(
-            grid.spacing, evidence.PLAN, known.shape[-1] + 1, len(mean) + 2, rng
+            grid.spacing, evidence_lesson.PLAN, known.shape[-1] + 1, len(mean) + 2, rng
         )
         shape = patch_shape(
-            np.array(grid.shape), grid.spacing, network.stride, evidence.PATCH_VOXELS
+            np.array(grid.shape), grid.spacing, network.stride, evidence_lesson.PATCH_VOXELS
         )
-        lesson = evidence.EvidenceLesson(studies, grid, known, shape, thick_axis(grid.spacing))
+        lesson = EvidenceLesson(studies, grid, mean, shape)
         # A larger grid has more to learn, and a larger cohort more to learn it from.
         work = np.sqrt(np.prod(grid.shape) / shape.prod() / 2) * max(1, len(scans) / 40) ** 0.5
         steps = 1100 * float(np.clip(work, 1, 2.3))
         readers = trained(network, lesson, steps, "Learning the evidence", (0.25, 1.0))
     template = coarsened(Volume(np.mean(images, axis=0), grid.affine))
     final, early = (
-        Appearance(
-            grid, mean, template, float(np.median(voxels)), replace(finder, network=found), reader
-        )
+        Appearance(grid, mean, template, float(np.median(voxels)), found, reader)
         for found, reader in zip(finders, readers, strict=True)
     )
     return Learned(final, early, images)
@@ -122,7 +125,7 @@ def learn_appearance(
 
 def _study(
     scan: Volume, window: Window, labels: Volume | None, pose: Array, grid: Grid, mean: Array
-) -> tuple[evidence.Study, Array]:
+) -> tuple[Study, Array]:
     posed = grid.moved(pose)
     near = crop(scan, window, posed, 0.15 * float(np.max(posed.spacing * posed.shape)))
     values, view = resample(near, posed, fill=None), covered(posed, scan.grid)
@@ -132,5 +135,5 @@ def _study(
         drawn = resample(labels, near.grid, nearest=True)
         masks = (labels.with_array(labels.array == index + 1) for index in range(len(mean)))
         boundaries = [apply(np.linalg.inv(pose), boundary_points(mask)) for mask in masks]
-    study = evidence.Study(near, near.with_array(drawn), pose, centre, spread, boundaries)
+    study = Study(near, near.with_array(drawn), pose, centre, spread, boundaries)
     return study, compressed(values, centre, spread) * view

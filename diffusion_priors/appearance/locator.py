@@ -6,7 +6,8 @@ survives a cut-off or damaged part. The network knows the anatomy roughly uprigh
 shown to it in each of the orientations that the training scans had.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
@@ -45,6 +46,16 @@ class Locator:
     """From the unit ball to the part of model space that counts as near."""
     orientations: Array
     """(n, d, d) rotations from model space that cover the training cases', the commonest first."""
+    gain: float = 1.0
+    """Corrects the size. Trained on distorted scans, the network finds clean ones too small."""
+
+    def calibrated(self, scans: Sequence[Volume], poses: Sequence[Array]) -> "Locator":
+        found = (
+            self._looks(scan, rotation_of(pose), apply(pose, self.region[:-1, -1]))[0].pose
+            for scan, pose in zip(scans, poses, strict=True)
+        )
+        ratios = [scale_of(true) / scale_of(pose) for true, pose in zip(poses, found, strict=True)]
+        return replace(self, gain=self.gain * float(np.median(ratios)))
 
     def locate(self, coarse: Volume, hint: Array | None, slices: Slices | None) -> list[Location]:
         """The pose in a windowed scan of about this spacing, or a few if it is in doubt.
@@ -104,14 +115,15 @@ class Locator:
             near *= np.linalg.norm(grid.points() - hint, axis=-1) < reach
         weights = near * np.exp(-np.clip(outputs[..., 1], -5, 3))
         clusters, _ = ndimage.label(near > max(0.4 * near.max(), 1e-6))
+        resized = affine_of(self.gain * np.eye(grid.ndim), (1 - self.gain) * self.region[:-1, -1])
         found = []
         for number in 1 + np.argsort(-np.bincount(clusters.ravel(), weights.ravel())[1:])[:2]:
             if np.count_nonzero(chosen := clusters == number) >= 2**grid.ndim:
                 claimed = apply(self.region, outputs[chosen][:, 2:])
                 points = grid.to_world(np.argwhere(chosen))
-                pose = _consensus(claimed, points, np.square(weights[chosen], dtype=float))
+                pose = _consensus(claimed, points, weights[chosen].astype(float))
                 in_ball = grid.moved(np.linalg.inv(pose @ self.region))
-                found.append(Location(pose, _presence(in_ball, outputs, near, view)))
+                found.append(Location(pose @ resized, _presence(in_ball, outputs, near, view)))
         return found or [Location(affine_of(orientation, grid.centre), 0.0)]
 
 

@@ -15,7 +15,7 @@ from .locator import Location, Locator
 from .network import Network
 
 _MOST_RESCALING = 1.25
-_WORTH_A_LOOK = (0.012, 0.04)  # The move, as a share of the grid's side, for each further look.
+_WORTH_A_LOOK = (0.025, 0.04)  # The move, as a share of the grid's side, for each further look.
 
 
 @dataclass(frozen=True, eq=False)
