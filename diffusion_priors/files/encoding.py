@@ -35,7 +35,7 @@ def encode(value: Any, arrays: list[Array]) -> Any:
 def decode(data: Any, kind: Any, arrays: list[Array]) -> Any:
     """The value of type `kind`. Other data raises TypeError, LookupError or ValueError."""
     origin, parts = get_origin(kind) or kind, get_args(kind)
-    if kind is Array or origin is np.ndarray:
+    if kind == Array or origin is np.ndarray:
         return arrays[data["array"]]
     if origin in (Union, UnionType):
         return _first_that_fits(data, parts, arrays)
