@@ -22,9 +22,10 @@ from diffusion_priors.models.groundwork import lay_groundwork
 from diffusion_priors.models.wavelet_settings import WaveletSettings
 from diffusion_priors.models.wavelet_training import align, model_learner
 from diffusion_priors.wavelets.correspondence import correspond
+from diffusion_priors.wavelets.denoising import denoise
 from diffusion_priors.wavelets.measures import landmark_error
 from diffusion_priors.wavelets.operators import spatial_operator
-from diffusion_priors.wavelets.placement import denoise, radius_of
+from diffusion_priors.wavelets.placement import radius_of
 
 MODELS = {
     "wavelets, spatial": {},

@@ -68,6 +68,22 @@ def test_landmarks_alone_give_a_model_of_markups_only(points_model):
     assert np.allclose(points_model.describe(moved).coefficients, result.coefficients, atol=1e-4)
 
 
+def test_repair_puts_back_a_misplaced_landmark_and_keeps_the_others(model):
+    good = model.segment(make_case(101)[0]).landmarks
+    bad = Landmarks(good.points + 30 * np.eye(len(good.names))[7][:, None], good.names)
+    result = model.repair(bad)
+    moves = np.linalg.norm(result.landmarks.points - good.points, axis=1)
+    assert moves[7] < 2 and np.delete(moves, 7).max() < 1e-6
+    assert np.flatnonzero(result.support == 0).tolist() == [7]
+    observation = model.observe_shape(bad)
+    for kept in (
+        model.describe(bad),
+        model.refit(observation, prior_weight=0),
+        model.refit(observation, pins={bad.names[7]: bad.points[7]}),
+    ):
+        assert np.allclose(kept.landmarks.points, bad.points)
+
+
 def test_a_missing_landmark_is_refused_by_name(points_model):
     given = make_case(100)[2]
     with pytest.raises(InputError, match="Tip"):

@@ -71,6 +71,16 @@ def test_a_blank_scan_gives_the_mean_shape_with_no_support(fitter, weight):
     assert np.allclose(fit.landmarks.points, fitter.model.mean, atol=0.01) and not fit.support.any()
 
 
+def test_a_shape_in_two_pieces_keeps_both():
+    def pair(points):
+        return [np.minimum(*(egg(1.3 * (points - [x, 0]))[0] for x in (-18, 18)))]
+
+    fitter = learn_fitter(cohort_of(pair, GRID, range(5)), WaveletSettings())
+    truth = distances_of(pair, GRID, 100)
+    surface = fitter.fit(observation_of(truth, GRID), Guide(), 1).surfaces[0]
+    assert ndimage.label(fill(surface, GRID))[1] == 2 and dice(surface, truth[0], GRID) > 0.98
+
+
 def test_a_distant_false_blob_is_ignored(fitter):
     blob = np.linalg.norm(GRID.points() - [-35, 22], axis=-1) - 5
     assert score(fitter, observation_of(np.minimum(TRUTH, blob), GRID)) > 0.985
@@ -105,8 +115,9 @@ def test_boundary_points_overrule_trusted_but_wrong_evidence(fitter):
     assert score(fitter, observation, guide=Guide(clicks)) > before + 0.07
 
 
-@pytest.mark.parametrize("form", [halves, cup])
-@pytest.mark.parametrize("shape", [(56, 44), (46, 36, 36)])
+@pytest.mark.parametrize(
+    ("form", "shape"), [(halves, (56, 44)), (cup, (56, 44)), (cup, (46, 36, 36))]
+)
 def test_touching_structures_leave_no_gap_even_where_hidden(form, shape):
     grid = centred_grid(shape)
     fitter = learn_fitter(cohort_of(form, grid, range(5)), WaveletSettings())

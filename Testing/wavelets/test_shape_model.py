@@ -5,13 +5,13 @@ from wavelets.cohorts import circle, warp
 
 from diffusion_priors.models.wavelet_settings import WaveletSettings
 from diffusion_priors.models.wavelet_training import align, model_learner
+from diffusion_priors.wavelets.denoising import denoise
 from diffusion_priors.wavelets.measures import (
     compactness,
     generalisation,
     landmark_error,
     specificity,
 )
-from diffusion_priors.wavelets.placement import denoise
 from diffusion_priors.wavelets.shape_model import global_model
 
 SHAPES = np.stack([warp(circle(200) * 2, seed) for seed in range(26)])

@@ -13,6 +13,7 @@ from ..geometry.procrustes import fit_similarity
 from ..geometry.volume import Array, Volume
 from ..wavelets.boundary import Boundary
 from ..wavelets.contacts import sealed
+from ..wavelets.denoising import misplaced
 from ..wavelets.guidance import Guidance
 from ..wavelets.image_search import refine_named, search_gradients, search_patches
 from ..wavelets.mesh import Mesh
@@ -44,6 +45,8 @@ class WaveletFitter:
         return {name: number for number, name in enumerate(self.names)}
 
     def fit(self, observation: Observation, guide: Guide, prior_weight: float) -> Fit:
+        if observation.pins and not observation.complete and prior_weight:
+            guide = self._without_misplaced(guide, observation.pins)
         guidance = self._guidance(guide)
         voxel = float(observation.grid.spacing.min())
         if observation.evidence is None and observation.image is None:
@@ -93,6 +96,17 @@ class WaveletFitter:
         for detail in (0.0, 1.0, 1.0):
             placement.step(guidance.pulls(self.mesh, placement.points, weight), detail)
         return placement.points, support
+
+    def _without_misplaced(self, guide: Guide, given: dict[str, Array]) -> Guide:
+        """Frees the given landmarks that the model rejects, unless the user has put them anew."""
+        guidance = self._guidance(Guide(pins=guide.pins))
+        rejected = misplaced(self.model, guidance.pins, guidance.pinned)
+        kept = {
+            name: pin
+            for (name, pin), wrong in zip(guide.pins.items(), rejected, strict=True)
+            if not (wrong and pin is given.get(name))
+        }
+        return replace(guide, pins=kept)
 
     def _guidance(self, guide: Guide) -> Guidance:
         ndim = self.model.mean.shape[1]

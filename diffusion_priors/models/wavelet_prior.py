@@ -11,7 +11,7 @@ from ..files.markups import read_landmarks
 from ..files.volumes import Spacing
 from ..geometry.volume import Array
 from ..progress import Progress
-from ..wavelets.placement import denoise
+from ..wavelets.denoising import denoise
 from .fitting import AlignedCohort, Observation
 from .observing_shapes import observe_shape
 from .prior import Prior
@@ -46,11 +46,13 @@ class WaveletPrior(Prior):
         self, shape: Any, *, complete: bool = False, spacing: Spacing = None
     ) -> Observation:
         """As for any prior; it also takes back the landmarks of this model's own results."""
-        names = self.fitter.names
-        if kind_of(shape) != "landmarks" or names[0] not in read_landmarks(shape).names:
+        if kind_of(shape) != "landmarks":
             return super().observe_shape(shape, complete=complete, spacing=spacing)
-        basis = replace(self.trained.basis, mean_landmarks=self.fitter.model.mean)
-        return observe_shape(basis, self.structures, names, shape, complete, spacing)
+        basis, names = self.trained.basis, self.landmark_names
+        if self.fitter.names[0] in read_landmarks(shape).names:
+            basis, names = replace(basis, mean_landmarks=self.fitter.model.mean), self.fitter.names
+        observation = observe_shape(basis, self.structures, names, shape, complete, spacing)
+        return replace(observation, complete=complete)
 
     @property
     def modes(self) -> list[Mode]:

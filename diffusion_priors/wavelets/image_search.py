@@ -66,7 +66,8 @@ def search_gradients(
     voxel, index = float(image.spacing.min()), np.arange(mesh.dense)
     # Of two like edges the nearer wins, or a thin shape would be drawn to its own far side.
     nearness = 1 - np.abs(np.linspace(-0.5, 0.5, 2 * REACH + 1))
-    for detail, stride in ((0.0, 4), (0.5, 2), (1.0, 1)):
+    # Coarser steps would reach stronger edges than the structure's own, and lose it.
+    for detail, stride in ((0.3, 1.0), (1.0, 0.5)):
         smooth, step = blurred(image, stride), stride * voxel
         along = step * np.arange(-REACH - 1, REACH + 2)
         for _ in range(_MOST_STEPS):

@@ -55,7 +55,7 @@ def image_support(maps: Array) -> Array:
     return np.asarray(centre / (flat.sum(axis=1) - centre + 1))
 
 
-def blurred(image: Volume, stride: int) -> Volume:
+def blurred(image: Volume, stride: float) -> Volume:
     return image.with_array(ndimage.gaussian_filter(image.array.astype(np.float32), stride / 2))
 
 

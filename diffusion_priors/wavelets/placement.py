@@ -6,7 +6,6 @@ from itertools import combinations
 import numpy as np
 from scipy import linalg
 
-from ..geometry.procrustes import fit_similarity
 from ..geometry.volume import Array, apply
 from .shape_model import ShapeModel
 
@@ -127,17 +126,3 @@ def _similarity_generators(points: Array) -> Array:
     generators[ndim:, :-1, :-1] = linear
     generators[ndim:, :-1, -1] = -np.array(linear) @ points.mean(axis=0)
     return _POSE_DEVIATION * generators
-
-
-def denoise(model: ShapeModel, points: Array) -> Array:
-    """The likeliest shape behind landmarks (n, d) with noise and outliers, in their own pose."""
-    start = fit_similarity(model.mean, points)
-    placement = Placement(model, 1.0, start)
-    floor = 1e-3 * radius_of(points)
-    for detail in (0.0, 0.0, 0.5, 1.0, 1.0, 1.0, 1.0):
-        shifts = points - placement.points
-        squared = np.square(shifts).sum(axis=1)
-        typical = np.median(squared) + floor**2
-        weights = points.shape[1] / typical / (1 + np.square(squared / (4 * typical)))
-        placement.step(Pulls.towards(np.arange(len(points)), shifts, weights), detail)
-    return placement.points
