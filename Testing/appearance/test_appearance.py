@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from diffusion_priors import load_model
+from diffusion_priors import ShapePrior
 from diffusion_priors.appearance.augmentation import Probe
-from diffusion_priors.appearance.intensities import Window
+from diffusion_priors.appearance.intensities import Window, overview
 from diffusion_priors.geometry.resampling import resample
 from diffusion_priors.geometry.volume import Volume
 from diffusion_priors.models.synthetic import make_case
@@ -34,18 +34,26 @@ def test_scaling_ignores_gain_offset_and_padding():
         np.testing.assert_allclose(scaled, np.pad(clean, 6), atol=0.02)
 
 
+def test_noise_in_a_wide_background_does_not_pass_for_tissue():
+    scan = Volume(np.zeros((96, 96, 96), np.float32), np.eye(4))
+    scan.array[30:70, 30:70, 30:70] = 100
+    scan.array[...] += np.random.default_rng(0).normal(0, 10, scan.array.shape)
+    coarse = overview(scan, Window.of(scan.array), 6).array
+    assert coarse[8, 8, 8] == pytest.approx(1, abs=0.05)
+    assert coarse[:4].max() < 0.06
+
+
 @pytest.mark.parametrize("value", [0.0, 7.0, np.nan])
 def test_a_blank_scan_scales_to_zero(value):
     blank = np.full((8, 8, 8), value)
     assert not Window.of(blank)(blank).any()
 
 
-def test_trust_falls_where_the_structure_is_hidden(shape_model_file):
-    scan, labels, _ = make_case(100)
-    blob = np.linalg.norm(scan.grid.points() - [-10, 2, 0], axis=-1) < 8
-    observation = load_model(shape_model_file).observe(
-        scan.with_array(np.where(blob, 60, scan.array))
-    )
+def test_trust_falls_where_the_structure_is_hidden(cohort_2d):
+    model = ShapePrior(effort=0.5).fit(cohort_2d / "train/images", cohort_2d / "train/labels")
+    scan, labels, _ = make_case(100, ndim=2, size=48)
+    blob = np.linalg.norm(scan.grid.points() - [-10, 2], axis=-1) < 8
+    observation = model.observe(scan.with_array(np.where(blob, 60, scan.array)))
     posed = observation.grid.moved(observation.pose)
     hidden = resample(scan.with_array(blob), posed)
     shown = (resample(labels.volume, posed, nearest=True) > 0) & (hidden == 0)

@@ -19,7 +19,7 @@ from .network import Loss
 
 PLAN = ((24, 1, 2), (48, 1, 1), (64, 2, 0))
 PATCH_VOXELS = 42_000
-_DICE_WEIGHT = 0.5
+_DICE_WEIGHT = 0.35
 _TRUST_WEIGHT = 0.25
 _SWELLING_WIDTH = 0.04  # Of the grid's side.
 _WARP = 0.144  # The most that a warp moves a voxel, as a share of its wavelength.

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..geometry.volume import Array
+from ..geometry.resampling import shrink
+from ..geometry.volume import Array, Volume
 
 _SAMPLES = 200_000
 
@@ -39,6 +40,21 @@ class Window:
         )
         ceiling = (self.high - self.low) / (self.tissue - self.low)
         return np.asarray(np.clip(scaled, 0, ceiling, out=scaled), np.float32)
+
+
+def overview(scan: Volume, window: Window, spacing: float) -> Volume:
+    """A coarse copy with the background at 0 and typical tissue at 1.
+
+    In single voxels a noisy background passes for tissue; here its noise is averaged away.
+    """
+    coarse = shrink(scan, np.full(scan.ndim, spacing), window)
+    values = coarse.array
+    dark, bright = np.quantile(values, [0.005, 0.99])
+    tissue = values > dark + 0.15 * (bright - dark)
+    if not tissue.any():
+        return coarse
+    floor = np.float32(dark * np.interp(tissue.mean(), (0.6, 0.85), (1, 0)))  # A crop has none.
+    return coarse.with_array(np.maximum(values - floor, 0) / (np.median(values[tissue]) - floor))
 
 
 def local_range(values: Array) -> tuple[float, float]:

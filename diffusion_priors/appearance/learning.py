@@ -7,13 +7,13 @@ import numpy as np
 
 from ..geometry.alignment import boundary_points
 from ..geometry.frames import snap
-from ..geometry.resampling import covered, resample, shrink
+from ..geometry.resampling import covered, resample
 from ..geometry.volume import Array, Grid, Volume, affine_of, apply
 from ..progress import Progress, part
 from . import evidence, evidence_lesson, locator_lesson
 from .augmentation import patch_shape
 from .evidence_lesson import EvidenceLesson, Study
-from .intensities import Window, compressed, local_range
+from .intensities import Window, compressed, local_range, overview
 from .locator import Locator, covering_grid
 from .model import Appearance, coarsened, crop, surroundings
 from .network import Network
@@ -60,7 +60,7 @@ def learn_appearance(
             spacing = max(spacing, (content / _MOST_COARSE_VOXELS) ** (1 / grid.ndim))
         voxels.append(scan.spacing.min())
         window = Window.of(scan.array)
-        coarse.append(shrink(scan, np.full(grid.ndim, spacing), window))
+        coarse.append(overview(scan, window, spacing))
         study, image = _study(
             scan, window, labels[index], snap(pose, grid.spacing, scan.grid), grid, mean
         )
@@ -113,7 +113,7 @@ def learn_appearance(
         lesson = EvidenceLesson(studies, grid, mean, shape)
         # A larger grid has more to learn, and a larger cohort more to learn it from.
         work = np.sqrt(np.prod(grid.shape) / shape.prod() / 2) * max(1, len(scans) / 40) ** 0.5
-        steps = 1100 * float(np.clip(work, 1, 2.3))
+        steps = 1500 * float(np.clip(work, 1, 2.1))
         readers = trained(network, lesson, steps, "Learning the evidence", (0.25, 1.0))
     template = coarsened(Volume(np.mean(images, axis=0), grid.affine))
     final, early = (

@@ -62,19 +62,19 @@ class Locator:
 
         `hint` is a point to look round.
         """
-        (found,) = self._best(coarse, self.orientations, hint, 1)
+        found, *rivals = self._best(coarse, self.orientations, hint, min(len(self.orientations), 3))
         if hint is not None:
             offset = apply(np.linalg.inv(found.pose @ self.region), hint)
             if found.presence < _LOST or np.linalg.norm(offset) > 0.9:
-                found = Location(affine_of(self.orientations[0], hint), found.presence)
+                return [Location(affine_of(self.orientations[0], hint), found.presence)]
         searchable = coarse.array.size < _MOST_SEARCHED_VOXELS and np.ptp(coarse.array) > 0
         if hint is not None or found.presence > _SURE or not searchable:
-            return [found]
+            return [found, *(rival for rival in rivals if rival.presence > 0.93 * found.presence)]
         # The patient may be turned further than any in training, or the header may be wrong.
         turns = _all_ways(self.orientations[0], rotation_of(found.pose), slices)
-        others = self._best(coarse, turns, None, _MOST_CANDIDATES)
+        others = self._distinct([*rivals, *self._best(coarse, turns, None, _MOST_CANDIDATES)])
         others = [other for other in others if other.presence > 0.5 * found.presence]
-        return self._distinct([found, *others])
+        return self._distinct([found, *others[:_MOST_CANDIDATES]])
 
     def is_turned(self, pose: Array) -> bool:
         """Whether the pose is far from every training case's."""

@@ -10,7 +10,7 @@ from ..geometry.frames import snap, thick_axis
 from ..geometry.resampling import covered, resample, sample, shrink
 from ..geometry.volume import Array, Grid, Volume, apply
 from .evidence import context, read_evidence
-from .intensities import Window, compressed, local_range
+from .intensities import Window, compressed, local_range, overview
 from .locator import Location, Locator
 from .network import Network
 
@@ -43,7 +43,7 @@ class Appearance:
 
     def see(self, scan: Volume, hint: Array | None = None) -> Sight:
         window = Window.of(scan.array)
-        coarse = shrink(scan, np.full(scan.ndim, self.locator.spacing), window)
+        coarse = overview(scan, window, self.locator.spacing)
         own, theirs = thick_axis(self.grid.spacing), thick_axis(scan.spacing)
         slices = None
         if scan.ndim == 3 and own is not None and theirs is not None:

@@ -23,7 +23,7 @@ from .groundwork import Basis, Groundwork, lay_groundwork
 from .observing import Hint, as_points, observe_scan
 from .observing_shapes import observe_shape
 from .quality import Calibration, Verdict
-from .repair import mend
+from .repair import doubt_damage
 from .result import Result
 
 
@@ -165,7 +165,8 @@ class Prior(ABC):
         """A label map, a surface or landmarks. Unless `complete`, parts of it may be doubted."""
         state = self.trained
         names = state.landmark_names
-        return observe_shape(state.basis, state.structures, names, shape, complete, spacing)
+        observation = observe_shape(state.basis, state.structures, names, shape, complete, spacing)
+        return doubt_damage(observation, self.fitter, state.basis.mean)
 
     def refit(
         self,
@@ -190,10 +191,8 @@ class Prior(ABC):
         pinned = {name: in_model(pin, "Pins")[0] for name, pin in (pins or {}).items()}
         boundary = None if points is None else in_model(points, "Boundary points")
         guide = Guide(boundary, observation.pins | pinned)
-        if observation.image is None and not observation.complete:
-            fit = mend(observation, self.fitter, guide, factor)
-        else:
-            fit = self.fitter.fit(observation, guide, factor * self.prior_weight)
+        drawn = observation.image is None  # The trained weight was set on scans.
+        fit = self.fitter.fit(observation, guide, factor * (1 if drawn else self.prior_weight))
         return replace(
             self.result_of(fit),
             pose=observation.pose,

@@ -8,14 +8,14 @@ from scipy import ndimage
 from ..geometry.distances import signed_distance
 from ..geometry.volume import Array, Grid
 from ..manifold.fields import labels_of, with_background
-from .fitting import Fit, Fitter, Guide, Observation
+from .fitting import Fitter, Guide, Observation
 from .painting import working_labels
 
 _STIFF = 1e4  # A prior's weight under which a fit is the model's own shape.
 # Depths are multiples of the usual gap between drawing and model. Damage draws a fit towards
-# itself, so the early looks doubt more than the last.
-_EARLY_DEPTHS = (4.2, 4.2)
-_LAST_DEPTH = 7.0
+# itself, so the first look doubts more than the second.
+_FIRST_DEPTH = 4.2
+_SECOND_DEPTH = 7.0
 _EDGE_DEPTH = 3.0  # Where a damaged region ends.
 _LEAST_GAP = 0.4  # Voxels: what drawing on a grid alone causes.
 _LEAST_SHARE = 0.015  # Of a structure; a smaller difference is anatomy.
@@ -24,7 +24,7 @@ _LEAST_SHARE = 0.015  # Of a structure; a smaller difference is anatomy.
 def doubt_damage(observation: Observation, fitter: Fitter, mean: Array) -> Observation:
     """The drawn shape, no longer trusted where it strays far from the model.
 
-    The first look is at the `mean` signed distances, and each later one at a fit to what is left.
+    The first look is at the `mean` signed distances, and the second at a fit to what is left.
     """
     if observation.evidence is None or observation.complete:
         return observation
@@ -40,18 +40,8 @@ def doubt_damage(observation: Observation, fitter: Fitter, mean: Array) -> Obser
                 damage[box] |= _damage(have[box], want[box], known[box], grid.cropped(box), depth)
         return replace(observation, trust=observation.trust * ~damage)
 
-    expected = labels_of(with_background(mean))
-    for depth in _EARLY_DEPTHS:
-        expected = working_labels(fitter.fit(doubted(expected, depth), Guide(), _STIFF), grid)
-    return doubted(expected, _LAST_DEPTH)
-
-
-def mend(observation: Observation, fitter: Fitter, guide: Guide, prior_weight: float) -> Fit:
-    typical = fitter.shape_at(np.zeros_like(fitter.fit(observation, Guide(), 0).coordinates))
-    labels = working_labels(typical, observation.grid)
-    count = 0 if observation.evidence is None else len(observation.evidence) - 1
-    mean = np.array([0.5 - (labels == index + 1) for index in range(count)])
-    return fitter.fit(doubt_damage(observation, fitter, mean), guide, prior_weight)
+    rest = doubted(labels_of(with_background(mean)), _FIRST_DEPTH)
+    return doubted(working_labels(fitter.fit(rest, Guide(), _STIFF), grid), _SECOND_DEPTH)
 
 
 def _damage(have: Array, want: Array, known: Array, grid: Grid, depth: float) -> Array:
