@@ -9,6 +9,7 @@ from scipy.special import log_softmax
 
 from diffusion_priors import InputError
 from diffusion_priors.files.records import load_record, save_record
+from diffusion_priors.geometry.alignment import boundary_points
 from diffusion_priors.geometry.distances import redistance
 from diffusion_priors.geometry.resampling import sample
 from diffusion_priors.geometry.volume import Volume, affine_of
@@ -98,6 +99,14 @@ def test_trusted_evidence_wins_over_a_prior_that_never_saw_the_shape(ndim):
 
 
 @both
+def test_a_shape_far_fatter_than_the_training_shapes_is_not_shrunk(ndim):
+    grid = GRIDS[ndim]
+    truth = figure(grid, 0.2) - 3.5
+    found = inside(fitter_of(ndim), observed(grid, truth))
+    assert found.sum() == pytest.approx((truth < 0).sum(), rel=0.02)
+
+
+@both
 def test_a_pose_that_is_some_voxels_off_is_corrected(ndim):
     grid = GRIDS[ndim]
     moved = grid.moved(affine_of(1.08 * np.eye(ndim), np.array([2.0, -2.5, 1.5])[:ndim]))
@@ -141,6 +150,28 @@ def test_the_surface_passes_through_the_users_points(ndim, weight):
     assert abs(sample(distances, np.array([[19.5, 0, 0]])[:, :ndim])[0]) < 0.5
 
 
+@pytest.mark.parametrize("point", [(-6, 21), (-6, 400), (-6, 0)], ids=["far", "off-grid", "deep"])
+def test_a_point_far_from_the_surface_makes_no_island_or_hole(point):
+    grid = GRIDS[2]
+    found = inside(fitter_of(2), observed(grid, figure(grid, 0.0)), 0, np.array([point], float))
+    assert [ndimage.label(mask)[1] for mask in (found, np.pad(~found, 1, constant_values=1))] == [
+        1,
+        1,
+    ]
+    surface = boundary_points(Volume(found, grid.affine))
+    assert np.linalg.norm(surface - np.minimum(point, 23.5), axis=1).min() < 1.5
+
+
+@both
+def test_a_point_between_two_structures_moves_their_wall_and_opens_no_gap(ndim):
+    grid, point = GRIDS[ndim], np.array([[7.0, 0, 0]])[:, :ndim]
+    fit = fitter_of(ndim, 2).fit(observed(grid, figure(grid, 0.0, 2)), Guide(point), 1)
+    labels = working_labels(fit, grid)
+    assert (labels[figure(grid, 0.0)[0] < -1.5] > 0).all()
+    along = grid.to_index(np.array([[5.5, 0, 0], [8.5, 0, 0]])[:, :ndim]).round().astype(int)
+    assert labels[tuple(along.T)].tolist() == [1, 2]
+
+
 @both
 def test_a_point_mends_the_region_round_it_though_the_evidence_is_trusted(ndim):
     grid, truth = GRIDS[ndim], figure(GRIDS[ndim], 0.0)
@@ -163,7 +194,8 @@ def test_the_papers_terms_segment_by_intensity_and_gain_from_the_prior(ndim, pol
         blind = replace(observation, evidence=np.zeros_like(observation.evidence))
         return dice(inside(fitter, blind, weight), truth[0] < 0)
 
-    assert score(None, 1) > 0.93
+    start = fitter.space.mean.fields[1] < 0
+    assert score(None, 0) > dice(start, truth[0] < 0) + 0.025
     hidden = ball(grid, 6.5, (-8, 6, 0))
     assert score(hidden, 1) > score(hidden, 0) + 0.02
 

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from manifold.figures import ball, centred_grid, dice, rod
@@ -33,8 +35,9 @@ def test_a_morph_runs_from_one_cases_shape_to_the_others_in_even_steps(model):
     for step, case in ((steps[0], first), (steps[-1], last)):
         assert step.coordinates == pytest.approx(model.embedding[case], abs=1e-5)
         assert dice(mask_of(step), mask_of(model.shape_at(model.embedding[case]))) > 0.995
-    strides = np.diff([step.coordinates[0] for step in steps])
-    assert strides.min() > 0.3 * strides.max()
+    assert (np.diff([step.coordinates[0] for step in steps]) > 0).all()
+    changes = [np.linalg.norm(one.fit.fields - other.fit.fields) for one, other in pairwise(steps)]
+    assert min(changes) > 0.5 * max(changes)
 
 
 @pytest.mark.parametrize(

@@ -38,12 +38,18 @@ def pass_through(points: Array, fields: Array, grid: Grid) -> Array:
 def _drawn_to(point: Array, fields: Array, grid: Grid) -> Array:
     """A warp, so that what is thin stays thin and what touches goes on touching."""
     (foot,) = _feet(point[None], fields, grid)
-    bell = _bell(point, float(np.linalg.norm(foot - point)), grid)
+    if not (miss := float(np.linalg.norm(foot - point))):
+        return fields
+    bell = _bell(point, miss, grid)
     bell /= values_at(bell[None], grid, point[None])[0, 0]
     moved = bell > 1e-2
     places = grid.to_world(np.argwhere(moved)) + bell[moved][:, None] * (foot - point)
     fields = fields.copy()
     fields[:, moved] = values_at(fields, grid, places).T
+    # Interpolation blunts the tip, so the last fraction of a voxel is an offset.
+    values = values_at(fields, grid, point[None])
+    (sides,) = Boundary.nearest(point[None], values).sides
+    fields -= np.multiply.outer(2 * (values[0] @ sides) * sides, bell)
     return fields
 
 

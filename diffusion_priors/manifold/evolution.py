@@ -11,23 +11,26 @@ from .image_terms import Forces
 from .space import Projection, ShapeSpace
 
 _STAGES = 8
-_STEPS = 6
+_FREE_STAGES = 2  # Without the prior: until the surface is near the edges, it cannot be aligned.
+_STEPS = 10  # In each stage.
 TIME_STEP = 0.4
 CURVATURE = 0.25
-_PRIOR = 0.3  # For each voxel of distance from the pre-image; the image's speed is at most 1.
+_PULL = 0.3  # For each spread of distance from the pre-image; the image's speed is at most 1.
+_BOUNDARY_POINTS = 500
 
 
 def evolve(
-    space: ShapeSpace, forces: Forces, seen: Volume, points: Array, weight: float
+    space: ShapeSpace, forces: Forces, seen: Volume, points: Array, weight: float, spread: float
 ) -> tuple[Array, Projection]:
     """The fields that grow from the mean shape, and their last pre-image.
 
-    The prior is off in the first stage. After each, the shape is realigned and projected anew.
+    Before each stage that has the prior, the shape is realigned and projected anew.
     """
     grid, projection = seen.grid, space.mean
     voxel = np.float32(grid.spacing.min())
-    fields = prior = _posed(projection, space, grid)
-    for stage in range(_STAGES):
+    prior = _posed(projection, space, grid)
+    fields = with_background(prior[1:] + forces.head_start)
+    for stage in range(1, _STAGES + 1):
         distances = fields[1:].copy()
         for index, distance in enumerate(distances):
             box = _box_round(np.minimum(distance, prior[index + 1]) < voxel, grid)
@@ -37,12 +40,16 @@ def evolve(
                 forces.speed[index][box] * seen.array[box],
                 stopping=None if forces.stopping is None else forces.stopping[box],
                 prior=prior[index + 1][box] / voxel,
-                pull=_PRIOR * weight * (stage > 0),
+                pull=float(_PULL * weight * voxel / spread) * (stage > _FREE_STAGES),
             )
         fields = with_background(distances)
-        boundary = Boundary.of(fields, grid, seen.array, 500)
-        projection = space.project(fields, seen, boundary, projection.pose, 1)
-        prior = _posed(projection, space, grid)
+        if stage >= _FREE_STAGES:
+            boundary = Boundary.of(fields, grid, seen.array, _BOUNDARY_POINTS)
+            # Rigidly: a pre-image that could shrink would follow the surface into an occlusion.
+            projection = space.project(
+                fields, seen, boundary, projection.pose, rounds=1, scale=False
+            )
+            prior = _posed(projection, space, grid)
     return pass_through(points, redistanced(fields, grid.spacing), grid), projection
 
 

@@ -9,6 +9,9 @@ from scipy import ndimage
 from ..geometry.volume import Array
 
 _BAND = 3.0  # Voxels on either side of a surface whose intensities are compared.
+_BALLOON = 0.4  # The speed where there is no edge: the nu of eq. 41.
+_HEAD_START = 1.0  # In deviations of the training shapes.
+_FAVOUR_INSIDE = 1.2  # What surrounds a structure is less dependable than what fills it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +22,8 @@ class Forces:
     """(structures, *shape) outwards, -1 to 1."""
     stopping: Array | None = None
     """The g of eq. 41."""
+    head_start: Array | float = 0.0
+    """Millimetres added to the mean shape's distances, to give the first surface."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +65,8 @@ class EdgeTerm:
     """The slope of intensity at which the force is halved."""
     balloons: Array
     """(structures,) 1 to inflate and -1 to deflate: the surface comes from its smoother side."""
+    deviations: Array
+    """(structures, *shape) of the training shapes' distances."""
 
     @classmethod
     def learn(
@@ -73,11 +80,16 @@ class EdgeTerm:
                 for index, where in enumerate(zones == zone + 1):
                     sums[:, zone, index] += slopes[where].sum(), where.sum()
         inside, edge, outside = sums[0] / np.maximum(sums[1], 1)
-        return cls(float(edge.mean()) / 2 + 1e-6, np.where(inside <= outside, 1.0, -1.0))
+        mean = sum(distances) / len(distances)
+        deviations = np.sqrt(sum(np.square(fields - mean) for fields in distances) / len(distances))
+        balloons = np.where(inside <= _FAVOUR_INSIDE * outside, 1.0, -1.0)
+        return cls(float(edge.mean()) / 2 + 1e-6, balloons, deviations.astype(np.float16))
 
     def forces(self, image: Array, spacing: Array) -> Forces:
         stopping = 1 / (1 + (_slopes(image, spacing) / self.contrast) ** 2)
-        return Forces(np.multiply.outer(0.5 * self.balloons, stopping).astype(np.float32), stopping)
+        signs = self.balloons.astype(np.float32).reshape(-1, *[1] * image.ndim)
+        # A balloon moves one way only, so it must start short of the surface that it is to find.
+        return Forces(_BALLOON * signs * stopping, stopping, _HEAD_START * signs * self.deviations)
 
 
 def _denoised(image: Array, spacing: Array) -> Array:

@@ -17,9 +17,10 @@ _REALIGNMENTS = 2
 _MOST_NATS = 5.0  # No voxel's evidence is believed beyond this.
 # The evidence goes wrong round a hidden region well before trust has fallen far.
 _TRUST_EXPONENT = 6
-# The prior's pull, in nats for each voxel of distance from the pre-image.
-_PULL_WHERE_TRUSTED = 0.3
+# The prior's pull, in nats for each spread of distance from the pre-image.
+_PULL_WHERE_TRUSTED = 0.25
 _PULL_WHERE_HIDDEN = 2.0
+_FARTHEST = 8  # Spreads. The pull grows no further, so sure and trusted evidence always wins.
 _FREEDOM = 0.6  # How far the pre-image may bend, as a share of the spread.
 
 
@@ -30,22 +31,27 @@ def settle(
 
     `spread` is how far, in mm, an unseen shape usually is from its pre-image.
     """
-    grid = trust.grid
-    fields = np.minimum(-evidence.astype(np.float32), _MOST_NATS) * np.float32(grid.spacing.min())
+    grid, voxel = trust.grid, float(trust.spacing.min())
+    fields = np.minimum(-evidence.astype(np.float32), _MOST_NATS) * voxel
     belief = trust.array.astype(np.float32) ** _TRUST_EXPONENT
     if len(points) and weight:
         belief *= doubt_near(points, fields, grid)
     most = int(_BOUNDARY_POINTS * np.sqrt(space.shapes.structures))
     boundary = Boundary.of(fields, grid, belief, most)
     projection = space.project(
-        fields, trust.with_array(belief), boundary, space.mean.pose, _REALIGNMENTS
+        fields,
+        trust.with_array(belief),
+        boundary,
+        space.mean.pose,
+        rounds=_REALIGNMENTS,
+        scale=True,
     )
     if weight:
         freedom = _FREEDOM * spread / np.sqrt(weight)
         prior = _bent(projection, space, boundary, points, grid, freedom)
-        pull = np.float32(weight) * (
-            _PULL_WHERE_TRUSTED * belief + _PULL_WHERE_HIDDEN * (1 - belief)
-        )
+        np.clip(prior, -_FARTHEST * spread, _FARTHEST * spread, out=prior)
+        pull = _PULL_WHERE_TRUSTED * belief + _PULL_WHERE_HIDDEN * (1 - belief)
+        pull *= np.float32(weight * voxel / spread)
         fields += pull / (belief + pull) * (prior - fields)
     return pass_through(points, fields, grid), projection
 

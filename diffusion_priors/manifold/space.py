@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..geometry.alignment import refine_pose
-from ..geometry.volume import Array, Grid, Volume
+from ..geometry.volume import Array, Volume
 from .fields import Boundary
 from .manifold import Manifold
 from .metrics import Blend
@@ -54,7 +54,14 @@ class ShapeSpace:
         return self.manifold.seen_through(trust).project(features)
 
     def project(
-        self, fields: Array, trust: Volume, boundary: Boundary, pose: Array, rounds: int
+        self,
+        fields: Array,
+        trust: Volume,
+        boundary: Boundary,
+        pose: Array,
+        *,
+        rounds: int,
+        scale: bool,
     ) -> Projection:
         """The level set's pre-image, realigned to its boundary after each of the rounds."""
         distances = self.probes.distances(fields, trust.grid, self.shapes)
@@ -64,15 +71,10 @@ class ShapeSpace:
             )
             coordinates, blend = self.blend_for(features, weights)
             preimage = self.shapes.fields(blend)
-            pose = _realigned(preimage, self.shapes.grid, boundary, pose)
+            if len(boundary.points) >= 4 * trust.ndim:
+                template = [Volume(field, self.shapes.affine) for field in preimage[1:]]
+                pose = refine_pose(boundary.outline(), template, pose, scale=scale, rounds=3)
         count = len(self.probes.indices)
         misses = (features - replace(blend, votes=None).of(self.manifold.features))[:count]
         error = np.sqrt(np.average(misses**2, weights=weights[:count] + 1e-9))
         return Projection(preimage, pose, coordinates, float(error))
-
-
-def _realigned(fields: Array, grid: Grid, boundary: Boundary, pose: Array) -> Array:
-    if len(boundary.points) < 4 * grid.ndim:
-        return pose
-    template = [Volume(field, grid.affine) for field in fields[1:]]
-    return refine_pose(boundary.outline(), template, pose, rounds=3)

@@ -22,6 +22,8 @@ from ..progress import Progress
 from .fitting import AlignedCohort, Fit, Guide, Observation
 from .shape_settings import ShapeSettings
 
+_WEIGHT_ON_DRAWINGS = 0.25  # A drawn boundary is surer than one that was read from a scan.
+
 
 @dataclass(frozen=True, eq=False)
 class ShapeFitter:
@@ -63,6 +65,8 @@ class ShapeFitter:
                 "boundary, or use a wavelet model."
             )
         points = np.empty((0, grid.ndim)) if guide.boundary is None else guide.boundary
+        if observation.image is None:
+            prior_weight *= _WEIGHT_ON_DRAWINGS
         if term is None or observation.image is None:
             trust = Volume(observation.trust, grid.affine)
             fields, projection = settle(
@@ -71,13 +75,8 @@ class ShapeFitter:
         else:
             seen = covered(grid.moved(observation.pose), observation.source_grid)
             forces = term.forces(observation.image.astype(np.float32), grid.spacing)
-            fields, projection = evolve(
-                self.space,
-                forces,
-                Volume(seen.astype(np.float32), grid.affine),
-                points,
-                prior_weight,
-            )
+            view = Volume(seen.astype(np.float32), grid.affine)
+            fields, projection = evolve(self.space, forces, view, points, prior_weight, self.spread)
         return _fit_of(fields, projection.coordinates, projection.error / self.spread)
 
     def without(self, cases: Sequence[int]) -> Self:
