@@ -1,6 +1,6 @@
-"""Make a tidy, skull-stripped brain scan more like a real one.
+"""Damage a scan, or make a tidy, skull-stripped brain scan more like a real one.
 
-Each function takes and returns (scan, labels) as SimpleITK images on one grid. The scan comes
+Each of the PERTURBATIONS takes and returns (scan, labels) as SimpleITK images on one grid. The scan comes
 back as float32, and the labels are right for it.
 """
 
@@ -81,6 +81,18 @@ PERTURBATIONS = {
     change.__name__: change
     for change in (bias_field, contrast_curve, skull_and_neck, turn_and_shift)
 }
+
+
+def damaged(scan, structure, share, seed):
+    """A dark, grey or bright ball over this share of the structure, and noise of 10%."""
+    values, random = _values(scan), np.random.default_rng(seed)
+    dark, bright = np.percentile(values[values != 0], [2, 98])
+    elsewhere = np.ones(values.shape, bool)
+    elsewhere[tuple(random.choice(np.argwhere(structure)))] = False
+    distances = ndimage.distance_transform_edt(elsewhere, scan.GetSpacing()[::-1])
+    ball = distances < np.quantile(distances[structure], share)
+    values[ball] = random.choice(np.linspace(dark, bright, 3))
+    return _like(scan, values + (bright - dark) / 10 * random.standard_normal(values.shape))
 
 
 def _values(scan):
