@@ -1,7 +1,7 @@
 """Damage a scan, or make a tidy, skull-stripped brain scan more like a real one.
 
-Each of the PERTURBATIONS takes and returns (scan, labels) as SimpleITK images on one grid. The scan comes
-back as float32, and the labels are right for it.
+Each of the PERTURBATIONS takes and returns (scan, labels) as SimpleITK images on one grid. The
+scan comes back as float32, and the labels are right for it.
 """
 
 import numpy as np
