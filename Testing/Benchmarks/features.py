@@ -5,7 +5,8 @@
 SPLIT_DIR has images/ and labels/; give a pair with small scans and a pair with large ones. Each
 figure is a new process on one thread, start-up included. `again_s` is a second call in that
 process. The Logic runs on Slicer's core under the test harness, whose start-up stands in for the
-application's. `--train` adds `train` and a two-fold `evaluate`, which take minutes.
+application's. `--train` adds `train` and a two-fold `evaluate`, at the model's effort; they
+take minutes.
 """
 
 import argparse
@@ -20,7 +21,8 @@ from diffusion_priors import load_model
 from diffusion_priors.files.cohorts import find_cases
 from diffusion_priors.files.selection import is_named
 
-# Each program is given `model`, `scan`, `shape`, `images`, `labels`, `label`, `kind` and `out`.
+# Each program is given `model`, `scan`, `shape`, `images`, `labels`, `label`, `kind`, `effort`
+# and `out`.
 _LOAD = "import diffusion_priors as dp; prior = dp.load_model(model)"
 _CASES = """from diffusion_priors.files.cohorts import find_cases
 cases = find_cases(images, labels)"""
@@ -41,21 +43,23 @@ PYTHON = {
         "from diffusion_priors.study.analysis import analyze",
         "analyze(labels, out, model=model, label=label)",
     ),
-    "train": (_UNTRAINED, "MODELS[kind]().fit_cases(cases, label=label)"),
+    "train": (_UNTRAINED, "MODELS[kind](effort=effort).fit_cases(cases, label=label)"),
     "evaluate": (
         f"{_UNTRAINED}\nfrom diffusion_priors.study.evaluation import evaluate",
-        "evaluate(MODELS[kind](), cases, out, folds=2, label=label)",
+        "evaluate(MODELS[kind](effort=effort), cases, out, folds=2, label=label)",
     ),
 }
-_SLICER = """import os, pathlib, pytest, slicer
+_SLICER = """import os, pathlib, pytest, slicer, sys
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 from Harness import core
 from Harness.application import Application
 slicer.mrmlScene, slicer.modules = core.start().scene, core.modules()
 name = f"Diffusion{kind.title()}Prior"
 app = Application(pytest.MonkeyPatch(), pathlib.Path(out))
+sys.excepthook = sys.__excepthook__
 logic = getattr(app.load(name), name + "Logic")()
-def volume(path): return slicer.modules.volumes.logic().AddArchetypeVolume(str(path), "scan", 0)
+def volume(path):  # Option 4 reads one file, not a numbered series.
+    return slicer.modules.volumes.logic().AddArchetypeVolume(str(path), "scan", 4)
 def segments(path): return slicer.modules.segmentations.logic().LoadSegmentationFromFile(str(path))
 """
 LOGIC = {
@@ -71,16 +75,17 @@ LOGIC = {
     "train": (
         f"{_SLICER}{_CASES}\n"
         "nodes = [volume(c.scan) for c in cases], [segments(c.labels) for c in cases]",
-        "logic.train(*nodes, label=label)",
+        "logic.train(*nodes, label=label, effort=effort)",
     ),
 }
 REPEATED = ("segment", "refit", "repair")
 LONG = ("train", "evaluate")
 
 
-def commands(model, scan, shape, images, labels, label, kind, out):
+def commands(model, scan, shape, images, labels, label, kind, effort, out):
     chosen = [word for each in label for word in ("--label", each)]
     cohort = ["--images", images, "--labels", labels, *chosen]
+    training = [kind, *cohort, "--effort", effort]
     return {
         "help": ["--help"],
         "demo": ["demo", "-o", out],
@@ -91,8 +96,8 @@ def commands(model, scan, shape, images, labels, label, kind, out):
         "report": ["segment", model, images, "--jobs", 1, "--report", "-o", out],
         "check": ["check", *cohort],
         "analyze": ["analyze", labels, "--model", model, *chosen, "-o", out],
-        "train": ["train", kind, *cohort, "-o", Path(out, "model.dprior")],
-        "evaluate": ["evaluate", kind, *cohort, "--folds", 2, "-o", out],
+        "train": ["train", *training, "-o", Path(out, "model.dprior")],
+        "evaluate": ["evaluate", *training, "--folds", 2, "-o", out],
     }
 
 
@@ -114,7 +119,7 @@ def features(path, split, wanted):
         paths |= {"images": split / "images", "labels": split / "labels"}
         label = [s.name if is_named(s) else re.sub("[^0-9+]", "", s.name) for s in model.structures]
         names = {name: str(value) for name, value in paths.items()}
-        names |= {"label": label, "kind": model.kind}
+        names |= {"label": label, "kind": model.kind, "effort": model.effort}
         routes = {"command line": commands(**names), "python": PYTHON, "logic": LOGIC}
         figures = {"method": model.kind, "cases": len(cases)}
         for route, table in routes.items():

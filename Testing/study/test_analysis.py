@@ -1,4 +1,3 @@
-import csv
 import shutil
 
 import numpy as np
@@ -7,6 +6,7 @@ import SimpleITK as sitk
 from Harness.fixtures import scene  # noqa: F401
 from scipy import stats
 from scipy.spatial.transform import Rotation
+from study.batches import rows_in
 from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkIOLegacy import vtkPolyDataReader
 
@@ -24,11 +24,6 @@ from diffusion_priors.study.sheet import Row
 NAMES = tuple("abcdefghijkl")
 SKULL = np.random.default_rng(0).normal(0, 20, (len(NAMES), 3))
 MOVED = 4
-
-
-def rows_in(path):
-    with path.open(newline="", encoding="utf-8") as file:
-        return list(csv.DictReader(file))
 
 
 def map_in(path):
