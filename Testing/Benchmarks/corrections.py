@@ -47,7 +47,7 @@ def correct(model, pairs, count=5):
     curve = np.mean(scores, axis=0)
     return {
         "dice by points": curve.round(4).tolist(),
-        "gain": round(curve[-1] - curve[0], 4),
+        "gain": round(float(curve[-1] - curve[0]), 4),
         "cpu seconds a refit": round(float(np.median(seconds)), 3),
     }
 

@@ -132,6 +132,8 @@ def test_equal_samples_embed_at_zero_and_are_their_own_preimage(graph, count):
         (lambda: DiffusionMap(spacing=(1, 1)).fit(cloud()), "spacing"),
         (lambda: DiffusionMap().fit(cloud()).transform([[1, 2]]), "shaped like"),
         (lambda: DiffusionMap().fit(cloud()).inverse_transform([1, 2, 3]), "2 finite"),
+        (lambda: DiffusionMap().fit(cloud()).path(0, -1), "from 0 to 39"),
+        (lambda: DiffusionMap().fit(cloud()).project([[1, 2, 3]], trust=[1, -1, 1]), "a trust"),
     ],
 )
 def test_bad_input_names_its_cause(call, cause):

@@ -61,7 +61,10 @@ class DiffusionMap:
         features = self._features(samples)
         if trust is None:
             return self._made(self.manifold_.project(row)[1] for row in features)
-        trusts = np.broadcast_to(np.asarray(trust, float), np.shape(samples))
+        trusts, shape = np.asarray(trust, float), np.shape(samples)
+        if trusts.shape not in (shape, shape[1:]) or not ((trusts >= 0) & (trusts <= 1)).all():
+            raise InputError(f"Give a trust from 0 to 1, shaped {shape[1:]} or {shape}.")
+        trusts = np.broadcast_to(trusts, shape)
         return self._made(
             self.manifold_.seen_through(np.resize(weights, len(row))).project(row)[1]
             for row, weights in zip(features, trusts, strict=True)

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ..errors import InputError
 from ..geometry.volume import Array
 from .embedding import Embedding, embed
 from .metrics import Blend, karcher_mean, squared_distances
@@ -73,7 +74,10 @@ class Manifold:
 
     def between(self, first: int, second: int, share: float) -> Blend:
         """The shape at `share` (0 to 1) of the way from one training case to another."""
-        return self._mean(*along_path(self.squared, first, second, share))
+        cases = range(len(self.features))
+        if not (first in cases and second in cases and 0 <= share <= 1):
+            raise InputError(f"Give two cases from 0 to {cases[-1]} and a share from 0 to 1.")
+        return self._mean(*along_path(self.squared, int(first), int(second), share))
 
     def _mean(self, cases: Array, weights: Array) -> Blend:
         return karcher_mean(self.features, cases, weights, self.options.metric, self.measure)

@@ -13,7 +13,7 @@ from .manifold import Manifold
 from .options import Options
 
 _HELD_OUT = 16
-_HIDDEN = 0.25
+_HIDDEN = 0.25  # The share of each held-out shape that must be restored.
 _CANDIDATES: dict[str, tuple[float, ...]] = {
     "dimension": (2, 3, 5, 8, 12, 18),
     "neighbours": (3, 4, 6, 9, 13, 19, 28),

@@ -48,7 +48,7 @@ class ShapeFitter:
         options, error = choose_options(
             features, shapes.grid.to_world(probes.indices), given, progress
         )
-        # One shape, or equal ones, show no spread, but new shapes will have some.
+        # Few or equal shapes show too little spread, and no shape is surer than its voxels.
         spread = max(error, 0.4 * float(grid.spacing.min()), 0.15 * shapes.radius / len(distances))
         fitter = cls(grid, ShapeSpace(shapes, probes, options), spread)
         if images and settings.image_term == "threshold":
@@ -91,9 +91,6 @@ class ShapeFitter:
 
     def between(self, first: int, second: int, share: float) -> Fit:
         manifold = self.space.manifold
-        count = len(manifold.features)
-        if not (0 <= first < count and 0 <= second < count and 0 <= share <= 1):
-            raise InputError(f"Give two cases from 0 to {count - 1} and a share from 0 to 1.")
         blend = manifold.between(first, second, share)
         distances = manifold.distances(blend.of(manifold.features))
         return self._made(blend, manifold.embedding.extend(distances))
