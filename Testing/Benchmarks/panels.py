@@ -85,7 +85,7 @@ def cancel(user, args):
     for percent in (0, 2, 5, 15):
         with held(user.app, "training"):
             user.press("trainButton")
-            user.app.wait(lambda percent=percent: user["progressBar"].value >= percent)
+            user.wait_for(percent)
             with timed("Cancel"):
                 user.click("cancelButton")
 

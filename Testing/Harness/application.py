@@ -161,16 +161,21 @@ class Application:
             selector.setMRMLScene(None)
         parent.close()
 
-    def wait(self, until, seconds=600):
+    def wait(self, until, seconds=300):
         """Run the event loop until a condition holds."""
         deadline = time.monotonic() + seconds
-        self._qt.processEvents()
-        while not until() and not self.faults:
+        while True:
+            self.turn(self._qt.processEvents)
+            if until():
+                return
             assert time.monotonic() < deadline, "waited too long"
-            start = time.perf_counter()
-            self._qt.processEvents()
-            self.longest_hold = max(self.longest_hold, time.perf_counter() - start)
             time.sleep(0.005)
+
+    def turn(self, action):
+        """Something that holds the event loop."""
+        start = time.perf_counter()
+        action()
+        self.longest_hold = max(self.longest_hold, time.perf_counter() - start)
         self.raise_faults()
 
     def raise_faults(self):

@@ -41,8 +41,7 @@ class User:
 
     def press(self, name):
         """Click, without waiting for the work that this starts."""
-        self.reach(name).click()
-        self.app.raise_faults()
+        self.app.turn(self.reach(name).click)
 
     def click(self, name):
         self.press(name)
@@ -51,6 +50,11 @@ class User:
     def settle(self):
         self.app.wait(lambda: self.bench.job is None and not self.bench.fit.pause.active)
         self.app.wait(lambda: True)
+
+    def wait_for(self, percent):
+        """Until the running job has come so far."""
+        self.app.wait(lambda: self.bench.job is None or self.bench.done * 100 >= percent)
+        assert self.bench.job is not None, self.status
 
     def enter(self, **values):
         """Type into fields, tick boxes, move sliders and choose nodes, by the widgets' names."""

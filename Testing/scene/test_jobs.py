@@ -19,7 +19,7 @@ def training(user, app, cohort_3d, tmp_path, monkeypatch):
     train = cohort_3d / "train"
     user.enter(imagesFolder=train / "images", labelsFolder=train / "labels", effortBox=10)
     user.press("trainButton")
-    app.wait(lambda: user["progressBar"].value > 0)
+    user.wait_for(percent=1)
     worker = psutil.Process(user.bench.job.task.process.pid).children()[0]
     yield worker
     assert not worker.is_running() and user.bench.job is None

@@ -33,12 +33,14 @@ def add_points(scene, *points):
     return node
 
 
-def add_transform(scene, warping):
-    """A turn and a shift, as a matrix or inside a thin-plate spline that also bends."""
+def add_transform(scene, form):
+    """A turn and a shift, alone, with a shear, or inside a thin-plate spline that also bends."""
     move = vtk.vtkTransform()
     move.Translate(30, -20, 10)
     move.RotateZ(8)
-    if warping:
+    if form == "shear":
+        move.Concatenate([1, 0.12, 0, 0, 0, 1, 0.1, 0, 0, 0, 1, 0, 0, 0, 0, 1])
+    if form == "warp":
         source, target = vtk.vtkPoints(), vtk.vtkPoints()
         for point in [*(80 * np.array(list(np.ndindex(2, 2, 2))) - 40), (0, 0, 0)]:
             source.InsertNextPoint(*point)
@@ -89,11 +91,11 @@ assert not {"scipy", "SimpleITK", "threadpoolctl"} & (set(sys.modules) - before)
 
 
 @shape_only
-@pytest.mark.parametrize("warping", [False, True])
-def test_a_scan_under_a_transform_is_segmented_where_it_is_seen(logic, model, case, scene, warping):
+@pytest.mark.parametrize("form", ["rigid", "shear", "warp"])
+def test_a_scan_under_a_transform_is_segmented_where_it_is_seen(logic, model, case, scene, form):
     scan, truth = case
     expected, voxels = data.labels_of(truth, scan), slicer.util.arrayFromVolume(scan).copy()
-    transform = add_transform(scene, warping)
+    transform = add_transform(scene, form)
     scan.SetAndObserveTransformNodeID(transform.GetID())
     before = data.contents()
     node = logic.segment(model, scan)
@@ -108,19 +110,17 @@ def test_a_scan_under_a_transform_is_segmented_where_it_is_seen(logic, model, ca
 @shape_only
 def test_an_output_under_a_transform_shows_the_result_on_the_scan(logic, model, case, scene):
     output = scene.AddNewNodeByClass("vtkMRMLSegmentationNode")
-    output.SetAndObserveTransformNodeID(add_transform(scene, False).GetID())
+    output.SetAndObserveTransformNodeID(add_transform(scene, "rigid").GetID())
     logic.segment(model, case[0], output=output)
     output.HardenTransform()
     assert data.dice(data.labels_of(output, case[0]), data.labels_of(case[1], case[0])) > 0.85
 
 
 @shape_only
-@pytest.mark.parametrize("warping", [False, True])
-def test_a_segmentation_under_a_transform_is_read_where_it_is_seen(
-    logic, model, case, scene, warping
-):
+@pytest.mark.parametrize("form", ["rigid", "shear", "warp"])
+def test_a_segmentation_under_a_transform_is_read_where_it_is_seen(logic, model, case, scene, form):
     scan, truth = case
-    expected, transform = data.labels_of(truth, scan), add_transform(scene, warping)
+    expected, transform = data.labels_of(truth, scan), add_transform(scene, form)
     truth.SetAndObserveTransformNodeID(transform.GetID())
     repaired = logic.repair(model, truth)
     assert truth.GetParentTransformNode() is transform
@@ -260,6 +260,8 @@ def test_bad_input_is_refused_by_name_and_changes_nothing(
     scan, truth = case
     empty = scene.AddNewNodeByClass("vtkMRMLSegmentationNode", "Nothing drawn")
     blank = scene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", "No voxels")
+    unpainted = scene.AddNewNodeByClass("vtkMRMLSegmentationNode", "Unpainted")
+    unpainted.GetSegmentation().AddEmptySegment("Body")
     nowhere, far = add_points(scene), add_points(scene, (500, 0, 0))
     before = data.contents()
     for message, call in {
@@ -270,6 +272,7 @@ def test_bad_input_is_refused_by_name_and_changes_nothing(
         "Points: the hint has no placed point": lambda: logic.segment(model, scan, hint=nowhere),
         "case100: the hint lies outside": lambda: logic.segment(model, scan, hint=far),
         "Nothing drawn: it has no segments": lambda: logic.repair(model, empty),
+        "Unpainted: its segments are empty": lambda: logic.repair(model, unpainted),
         r"differ in length \(2, 1\)": lambda: logic.train([scan, scan], [truth]),
         "no labels and no landmarks": lambda: logic.train([], []),
         "case100.*it has no label 'Liver'": lambda: logic.train([scan], [truth], label=["Liver"]),
@@ -279,6 +282,46 @@ def test_bad_input_is_refused_by_name_and_changes_nothing(
             call()
         assert "DiffusionPriors-" not in str(error.value)  # No temporary path.
     assert data.contents() == before
+
+
+@shape_only
+@pytest.mark.parametrize("form", ["model", "surface segments", "beyond its reference"])
+def test_a_shape_is_read_whole_in_any_form(logic, case, scene, form):
+    scan, node = case
+    truth, segmentation = data.labels_of(node, scan) == 1, node.GetSegmentation()
+    data.paint(node, scan, "Note", np.roll(truth, 2, axis=0))  # It overlaps the body.
+    node.CreateClosedSurfaceRepresentation()
+    if form == "model":
+        node = scene.AddNewNodeByClass("vtkMRMLModelNode")
+        node.SetAndObservePolyData(
+            segmentation.GetNthSegment(0).GetRepresentation("Closed surface")
+        )
+    elif form == "surface segments":
+        segmentation.SetSourceRepresentationName("Closed surface")
+        segmentation.InvalidateNonSourceRepresentations()
+    else:
+        slicer.util.updateVolumeFromArray(scan, slicer.util.arrayFromVolume(scan)[:, :, :12].copy())
+        node.SetReferenceImageGeometryParameterFromVolumeNode(scan)
+    model = logic.train(None, [node] * 3, label=[] if form == "model" else ["Body"])
+    logic.repair(model, node)
+    assert logic.result.volumes == pytest.approx([8 * truth.sum()], rel=0.15)
+    centre = logic.result.surfaces[0].points.mean(axis=0) * [-1, -1, 1]
+    assert np.allclose(centre, data.ras_of(scan, np.argwhere(truth).mean(axis=0)), atol=1.5)
+
+
+@shape_only
+def test_grey_stored_as_colour_works_and_true_vectors_are_refused(logic, model, case, scene):
+    scan, matrix = case[0], vtk.vtkMatrix4x4()
+    scan.GetIJKToRASMatrix(matrix)
+    vectors = scene.AddNewNodeByClass("vtkMRMLVectorVolumeNode", "Colour")
+    vectors.SetIJKToRASMatrix(matrix)
+    voxels = np.stack([slicer.util.arrayFromVolume(scan)] * 3, axis=-1)
+    slicer.util.updateVolumeFromArray(vectors, voxels)
+    results = (data.labels_of(logic.segment(model, node), scan) for node in (scan, vectors))
+    assert np.array_equal(*results)
+    slicer.util.updateVolumeFromArray(vectors, voxels * [1, 2, 3])
+    with pytest.raises(InputError, match="Colour: it is a vector volume"):
+        logic.segment(model, vectors)
 
 
 @shape_only

@@ -64,6 +64,17 @@ def test_segment_correct_and_reopen(user, app, model_file, case, cohort_3d, scen
 
 
 @pytest.mark.parametrize("kind", ["shape"])
+def test_the_advanced_settings_reach_the_fit(user, model_file, case, cohort_3d):
+    user.load_model(model_file)
+    user.enter(mirrorBox=True, weightBox=0)
+    found = data.labels_of(user.segment(case[0]), case[0])
+    model, path = load_model(model_file), cohort_3d / "test/images/case100.nrrd"
+    for mirror, weight in ((True, 0), (True, 1), (False, 0)):
+        labels = model.segment(path, mirror=mirror, prior_weight=weight).label_map.volume.array
+        assert np.array_equal(found, labels) == (mirror and weight == 0)
+
+
+@pytest.mark.parametrize("kind", ["shape"])
 def test_edits_survive_unless_the_user_agrees(user, app, model_file, case, scene):
     scan, drawn = case
     truth = data.labels_of(drawn, scan)
@@ -138,6 +149,10 @@ def test_repair_and_the_map_of_shapes(user, app, model_file, case):
     user.reach("repairButton")
     assert repaired.GetDisplayNode().GetVisibility3D()
     assert not slicer.util.getNode("Explored shape").GetDisplayVisibility()
+    user.reach("plotButton")
+    slicer.mrmlScene.RemoveNode(slicer.util.getNode("Explored shape"))
+    user.reach("repairButton")
+    assert repaired.GetDisplayNode().GetVisibility3D()
 
 
 @pytest.mark.parametrize("kind", ["wavelet"])

@@ -29,12 +29,14 @@ def test_batch_and_review_worst_first(user, app, model_file, cohort_3d, tmp_path
     sitk.WriteImage(sitk.ReadImage(scans / "case103.nrrd") * 0, scans / "case103.nrrd")
     (scans / "broken.nrrd").write_text("NRRD0004")
     user.load_model(model_file)
-    user.enter(batchInput=scans, batchOutput=results)
+    user.enter(batchInput=scans, batchOutput=results, reportBox=True)
     user.click("batchButton")
     assert app.dialogs.pop().startswith("Failed broken")
     worst, second, third, best, failed = (row[0] for row in user.rows("reviewTable"))
     qualities = [float(row[1]) for row in user.rows("reviewTable")[:4]]
     assert (worst, failed) == ("case103", "broken") and qualities == sorted(qualities)
+
+    assert user["batchReportButton"].enabled
 
     empty, first_rows = data.contents(), body_rows(results)
     user.click("nextButton")
@@ -62,10 +64,10 @@ def test_batch_and_review_worst_first(user, app, model_file, cohort_3d, tmp_path
     assert statuses == ["excluded", "corrected", "accepted", "accepted"]
     assert rows[second]["volume_mm3"] != first_rows[second]["volume_mm3"]
     assert float(rows[second]["volume_mm3"]) == 8 * np.sum(corrected == 1)
-    saved = data.load_segmentation(results / f"{second}.seg.nrrd")
-    assert np.array_equal(
-        data.labels_of(saved, data.load_volume(scans / f"{second}.nrrd")), corrected
-    )
+
+    user.click_row("reviewTable", [row[0] for row in user.rows("reviewTable")].index(second))
+    again = slicer.util.getNode(f"{second} segmentation")
+    assert np.array_equal(data.labels_of(again, slicer.util.getNode(f"{second}")), corrected)
 
     user.enter(analyzeOutput=tmp_path / "analysis", useModelBox=True)
     user.click("analyzeButton")

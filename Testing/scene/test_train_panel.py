@@ -23,7 +23,8 @@ def test_train_from_a_folder_and_the_scene_then_segment(user, app, kind, cohort_
         user.enter(setting_dimension=2)
     user.click("addAllButton")
     user.press("trainButton")
-    app.wait(lambda: user["progressBar"].value > 0)
+    user.wait_for(percent=1)
+    assert user["progressBar"].value > 0
     assert user["cancelButton"].visible and not user["applyButton"].enabled
     user.settle()
     assert app.dialogs == [] and user.status.startswith("Trained. Dice on held-out cases: Body")
@@ -66,6 +67,13 @@ def test_the_table_names_each_problem_and_ticks_choose_the_structures(user, app,
     assert ["structures", "Body+Tail"] in user.rows("summaryTable")
     user.enter(volumeSelector=scan)
     assert "trained without scans" in user["applyButton"].toolTip
+
+    whole = data.labels_of(data.load_segmentation(cohort_2d / "test/labels/case100.seg.nrrd"), scan)
+    data.paint(labels, scan, "My sketch", whole > 0)
+    user.enter(repairSelector=labels, segmentBox="My sketch")
+    user.click("repairButton")
+    repaired = data.labels_of(slicer.util.getNode("<b>=1+1 repaired"), scan, ["Body+Tail"])
+    assert data.dice(repaired, whole) > 0.9
 
 
 @shape_only

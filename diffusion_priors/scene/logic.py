@@ -93,7 +93,7 @@ class PriorLogic(ScriptedLoadableModuleLogic):
         output: "Node | None" = None,
         overwrite: bool = False,
     ) -> Any:
-        """Complete a partial or damaged segmentation, label map or point list."""
+        """Complete a partial or damaged segmentation, label map, surface model or point list."""
         from .results import boundary_of, refit
         from .workspace import Workspace
 

@@ -1,5 +1,6 @@
 """Volumes and points out of nodes: in the world's LPS millimetres, and without changing a node."""
 
+from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 import SimpleITK as sitk
 import slicer
 import vtk
-from vtkmodules.util.numpy_support import vtk_to_numpy
+from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 
 from ..errors import InputError
 from ..files.seg_nrrd import RAS_TO_LPS
@@ -62,11 +63,23 @@ def volume_of(node: Node) -> Volume:
         slicer.vtkOrientedImageDataResample.TransformOrientedImage(
             image, transform_between(node, None), False, False, not labels, [fill] * 4
         )
-        image.GetImageToWorldMatrix(matrix)
-    affine = RAS_TO_LPS @ slicer.util.arrayFromVTKMatrix(matrix)
+    return rectangular(Volume(_grey(voxels_of(image), node), affine_in(image)), labels, fill)
+
+
+def affine_in(image: Any) -> Array:
+    """From an index of `voxels_of` an oriented image to LPS."""
+    image.GetImageToWorldMatrix(matrix := vtk.vtkMatrix4x4())
     start = affine_of(np.eye(3), np.array(image.GetExtent()[::2]))
-    volume = Volume(_grey(voxels_of(image), node), affine @ start @ _REVERSED)
-    return _rectangular(volume, labels, fill)
+    return np.asarray(RAS_TO_LPS @ slicer.util.arrayFromVTKMatrix(matrix) @ start @ _REVERSED)
+
+
+def image_of(array: Array, affine: Array, start: Sequence[int] = (0, 0, 0)) -> Any:
+    """An oriented image with a copy of the voxels, which begin at the index `start`."""
+    image, sides = slicer.vtkOrientedImageData(), zip(start[::-1], array.shape[::-1], strict=True)
+    image.SetExtent([end for first, size in sides for end in (first, first + size - 1)])
+    image.GetPointData().SetScalars(numpy_to_vtk(array.ravel(), deep=True))
+    image.SetImageToWorldMatrix(ijk_to_ras(affine))
+    return image
 
 
 def voxels_of(image: Any) -> Array:
@@ -153,7 +166,7 @@ def _grey(array: Array, node: Node) -> Array:
         raise InputError(f"{node.GetName()}: {str(error).partition(': ')[2]}") from error
 
 
-def _rectangular(volume: Volume, labels: bool, fill: float) -> Volume:
+def rectangular(volume: Volume, labels: bool, fill: float) -> Volume:
     """A sheared volume on the nearest grid with right angles."""
     axes = volume.affine[:3, :3] / volume.spacing
     if np.abs(axes.T @ axes - np.eye(3)).max() < _MOST_SKEW:

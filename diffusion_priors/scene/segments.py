@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 import slicer
 import vtk
-from vtkmodules.util.numpy_support import numpy_to_vtk
 
 from ..errors import InputError
 from ..files.selection import name_key
 from ..geometry.anatomy import LabelMap, Structure
 from ..geometry.volume import Array
-from .nodes import Node, ijk_to_ras, require_class, transform_between, voxels_of
-from .workspace import GEOMETRY, LABELMAP
+from .copies import GEOMETRY, LABELMAP
+from .nodes import Node, ijk_to_ras, image_of, require_class, transform_between, voxels_of
 
 _TAG = "DiffusionPriors.Checksum"
 
@@ -75,10 +74,10 @@ def drawn_segments(node: Node, structures: Sequence[Structure]) -> list[str]:
     return names
 
 
-def mark_as_results(node: Node) -> None:
-    """Let refits replace the segments as they now are."""
+def mark_as_drawn(node: Node) -> None:
+    """From now on a refit asks before it replaces these segments."""
     for segment in _segments(node):
-        segment.SetTag(_TAG, _checksum(segment))
+        segment.RemoveTag(_TAG)
 
 
 def state_of(node: Node) -> list[tuple[str, str]]:
@@ -132,11 +131,7 @@ def _image_of(label_map: LabelMap) -> Any:
     values = np.array([0, *(structure.value for structure in label_map.structures)])
     box = _box(label_map.volume.array)
     array = values.astype(np.min_scalar_type(values.max()))[label_map.volume.array[box]]
-    image = slicer.vtkOrientedImageData()
-    image.SetExtent([end for side in box[::-1] for end in (side.start, side.stop - 1)])
-    image.GetPointData().SetScalars(numpy_to_vtk(array.ravel(), deep=True))
-    image.SetImageToWorldMatrix(ijk_to_ras(label_map.volume.affine))
-    return image
+    return image_of(array, label_map.volume.affine, [side.start for side in box])
 
 
 def _checksum(segment: Any) -> str:

@@ -5,7 +5,7 @@ import re
 import shutil
 import tempfile
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import SimpleITK as sitk
 import slicer
@@ -15,18 +15,9 @@ from ..files.markups import write_landmarks
 from ..files.volumes import to_image
 from ..geometry.anatomy import Landmarks
 from ..geometry.volume import Volume
-from .nodes import (
-    Node,
-    drawn_extent,
-    landmarks_of,
-    points_of,
-    require_class,
-    transform_between,
-    volume_of,
-)
+from .copies import drawn_size, world_copy, write_model, write_segmentation
+from .nodes import Node, landmarks_of, points_of, require_class, volume_of
 
-LABELMAP = "Binary labelmap"
-GEOMETRY = "Reference image geometry"
 _UNNAMED = "The input"
 
 
@@ -68,18 +59,19 @@ class Workspace:
         return path
 
     def labels(self, node: Node, *, only: str | None = None, rename: str | None = None) -> Path:
-        """A label map or a segmentation; of the latter, perhaps one segment under another name."""
-        kinds = ("vtkMRMLSegmentationNode", "vtkMRMLLabelMapVolumeNode")
-        require_class(node, *kinds, needed="a segmentation or a label map")
+        """A label map, a model or a segmentation; of that, perhaps one segment, renamed."""
+        kinds = ("vtkMRMLSegmentationNode", "vtkMRMLLabelMapVolumeNode", "vtkMRMLModelNode")
+        require_class(node, *kinds, needed="a segmentation, a label map or a model")
+        if node.IsA("vtkMRMLModelNode"):
+            return write_model(node, self.path(node.GetName(), ".vtk"))
         if node.IsA("vtkMRMLLabelMapVolumeNode"):
             return self.volume(volume_of(node), node.GetName())
         copy = world_copy(node, only)
         if rename is not None:
             copy.GetSegmentation().GetSegment(only).SetName(rename)
-        path = self.path(node.GetName(), ".seg.nrrd")
         # The reader restores the reference volume's extent, but takes a single slice for 2D.
-        write_segmentation(copy, path, crop=min(_sizes(_drawn_extent(copy))) > 1)
-        return path
+        crop = min(drawn_size(copy)) > 1
+        return write_segmentation(copy, self.path(node.GetName(), ".seg.nrrd"), crop=crop)
 
     def landmarks(self, node: Node) -> Path:
         path = self.path(node.GetName(), ".mrk.json")
@@ -100,53 +92,3 @@ class Workspace:
         path = self.path(node.GetName(), ".mrk.json")
         write_landmarks(path, Landmarks(points, tuple(map(str, range(len(points))))))
         return path
-
-
-def world_copy(node: Node, only: str | None = None) -> Node:
-    """A segmentation node outside the scene, as label maps, with its transform applied."""
-    copy = slicer.vtkMRMLSegmentationNode()
-    copy.SetName(node.GetName())
-    segmentation = copy.GetSegmentation()
-    segmentation.DeepCopy(node.GetSegmentation())
-    for segment in segmentation.GetSegmentIDs():
-        if only not in (None, segment):
-            segmentation.RemoveSegment(segment)
-    if not segmentation.GetNumberOfSegments():
-        raise InputError(f"{node.GetName()}: it has no segments. Draw one, or choose another node.")
-    segmentation.CreateRepresentation(LABELMAP)
-    segmentation.SetSourceRepresentationName(LABELMAP)
-    segmentation.InvalidateNonSourceRepresentations()
-    if not segmentation.GetConversionParameter(GEOMETRY):
-        _add_room(copy)
-    if node.GetParentTransformNode() is not None:
-        copy.ApplyTransform(transform_between(node, None))
-    return copy
-
-
-def write_segmentation(node: Node, path: Path, *, crop: bool = False) -> None:
-    storage = slicer.vtkMRMLSegmentationStorageNode()
-    storage.SetFileName(str(path))
-    storage.SetCropToMinimumExtent(crop)
-    if not storage.WriteData(node):
-        raise OSError(f"{node.GetName()} could not be written to {path}")
-
-
-def _drawn_extent(node: Node) -> Any:
-    image = drawn_extent(node)
-    if min(_sizes(image)) < 1:
-        raise InputError(f"{node.GetName()}: its segments are empty. Draw the structure first.")
-    return image
-
-
-def _sizes(image: Any) -> list[int]:
-    extent = image.GetExtent()
-    return [high - low + 1 for low, high in zip(extent[::2], extent[1::2], strict=True)]
-
-
-def _add_room(node: Node) -> None:
-    """Without a reference volume, the segments' own edge would pass for the edge of a scan."""
-    image = _drawn_extent(node)
-    room = max(_sizes(image)) // 2 + 2
-    image.SetExtent([end + (room if at % 2 else -room) for at, end in enumerate(image.GetExtent())])
-    text = slicer.vtkSegmentationConverter.SerializeImageGeometry(image)
-    node.GetSegmentation().SetConversionParameter(GEOMETRY, text)

@@ -112,6 +112,8 @@ class CurrentFit(slicer.util.VTKObservationMixin):
             fitSegmentation=segmentation,
             fitMarkups=markups,
         )
+        for node in filter(None, self.nodes):
+            node.SetDisplayVisibility(True)
 
     def show(self) -> str:
         """Write the result into its nodes, and say how good it is."""

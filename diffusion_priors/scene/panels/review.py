@@ -4,7 +4,6 @@ import shutil
 from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
 
 import slicer
 from slicer.i18n import tr as _
@@ -14,16 +13,20 @@ from ...files.markups import read_landmarks, write_landmarks
 from ...files.output import whole_file
 from ...files.planes import lifted, plane_of
 from ...files.segmentations import read_labels, write_labels
+from ...files.segments import read_segments
 from ...files.volumes import read_voxels
+from ...geometry.anatomy import LabelMap
 from ...geometry.volume import Volume
+from ...study.ledger import Entry
 from ...study.results import MARKUPS, entry_of, files_of, label_file, read_input, structures_of
 from .. import views
+from ..copies import world_copy, write_segmentation
 from ..jobs import Steps
 from ..nodes import Node, add_node, add_volume, landmarks_of, remove_node
 from ..results import Nodes, add_markups, write_points
-from ..segments import mark_as_results, state_of, write_segments
+from ..segments import mark_as_drawn, state_of, write_segments
 from ..tasks import Aside
-from ..workspace import Workspace, world_copy, write_segmentation
+from ..workspace import Workspace
 from .bench import Bench
 from .stage import show_scan
 from .training_set import SceneCases
@@ -60,16 +63,17 @@ class CaseInReview:
 
     def open(self, folder: Path, case: str) -> Steps:
         entry = entry_of(folder, case)
+        edited = bool((yield Aside(entry.edited)))
         volume = yield Aside(read_input, folder, case)
         paths = [path for path in files_of(folder, case) if path.name.endswith(MARKUPS)]
         landmarks = (yield Aside(read_landmarks, paths[0])) if paths else None
-        segmentation = yield from _load_labels(entry, volume, f"{case} segmentation")
+        segmentation = yield from _load_labels(entry, edited, volume, f"{case} segmentation")
         self.close()
         scan, markups = add_volume(lifted(volume, None), case), None
         if segmentation is not None:
             segmentation.SetReferenceImageGeometryParameterFromVolumeNode(scan)
-            if not entry.edited():
-                mark_as_results(segmentation)
+            if edited:
+                mark_as_drawn(segmentation)
         if landmarks is not None:
             markups, model = add_markups(f"{case} landmarks"), self._bench.model
             write_points(markups, landmarks, len(model.landmark_names) if model else 0)
@@ -114,23 +118,32 @@ class CaseInReview:
         return sha256(repr((segmentation and state_of(segmentation), points)).encode()).hexdigest()
 
 
-def _load_labels(entry: Any, scan: Volume, name: str) -> Steps:
+def _load_labels(entry: Entry, edited: bool, scan: Volume, name: str) -> Steps:
     path = label_file(entry)
     if path is None:
         return None
-    if path.name.endswith(_SLICERS_OWN):  # Slicer's reader keeps the layers that a user added.
+    # Slicer's reader keeps the layers that a user added, but holds the window while it reads.
+    if path.name.endswith(_SLICERS_OWN) and edited:
         node = slicer.modules.segmentations.logic().LoadSegmentationFromFile(str(path), True, name)
         if node is None:
             raise InputError(_("{path} cannot be read. Run its batch again.").format(path=path))
         node.CreateClosedSurfaceRepresentation()
         return node
-    labels = yield Aside(lambda: read_labels(path, structures=structures_of(entry)))
+    labels = yield Aside(_read_result, path, entry)
     node = add_node("vtkMRMLSegmentationNode", name)
     write_segments(node, replace(labels, volume=lifted(labels.volume, plane_of(scan))))
     return node
 
 
-def _deliver(saved: Path, path: Path, entry: Any) -> None:
+def _read_result(path: Path, entry: Entry) -> LabelMap:
+    structures = structures_of(entry)
+    if path.name.endswith(_SLICERS_OWN):  # It has their terminology too.
+        own = {one.structure.name: one.structure for one in read_segments(path).segments}
+        structures = tuple(own.get(structure.name, structure) for structure in structures)
+    return read_labels(path, structures=structures)
+
+
+def _deliver(saved: Path, path: Path, entry: Entry) -> None:
     if path.name.endswith(_SLICERS_OWN):
         with whole_file(path, overwrite=True) as temporary:
             shutil.copyfile(saved, temporary)

@@ -29,7 +29,7 @@ def hide_other_results(parameters: Parameters, source: Node) -> None:
 def put_on_stage(parameters: Parameters, model: Node | None) -> None:
     """Show a model in 3D in the place of the results. None brings them back."""
     before = parameters.reference("onStage")
-    if model is before:
+    if model is before and parameters.get("staged", False) == (model is not None):
         return
     roles = [role for roles in _RESULTS.values() for role in roles]
     results = list(filter(None, map(parameters.reference, roles)))
@@ -37,6 +37,7 @@ def put_on_stage(parameters: Parameters, model: Node | None) -> None:
         node.SetDisplayVisibility(node is model)
     for display in filter(None, (node.GetDisplayNode() for node in results)):
         display.SetVisibility3D(model is None)
+    parameters.store(staged=model is not None)  # It outlasts a model that the user deletes.
     parameters.refer(onStage=model)
     if subject := model or next((node for node in results if node.GetDisplayVisibility()), None):
         views.look_at(subject, slices=False)
