@@ -46,6 +46,15 @@ def test_landmarks_lie_on_every_case_and_no_face_is_folded(form, grid):
             assert outward.mean() >= (0.99 if grid is THICK else 1)
 
 
+def test_a_shape_that_leaves_the_grid_ends_there_without_spikes():
+    grid = centred_grid((40, 40, 5), (1, 1, 6))
+    cone = np.linalg.norm(grid.points()[..., :2], axis=-1) - 9 - 0.3 * grid.points()[..., 2]
+    found = correspond([cone[None]], grid, count=400)
+    mesh, points = found.mesh, found.shapes[0]
+    heights = np.linalg.norm(mesh.neighbours @ points - points, axis=1)
+    assert heights.max() < 1.5 * mesh.edge_length(points)
+
+
 def test_a_landmark_is_the_same_place_on_a_stretched_shape():
     stretches = np.array([[1, 1], [1.25, 0.9], [0.8, 1.1]])
     found = correspond([np.stack(egg(FLAT.points() / each)) for each in stretches], FLAT)

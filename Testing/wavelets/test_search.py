@@ -28,7 +28,8 @@ from diffusion_priors.models.wavelet_training import learn_fitter
 from diffusion_priors.wavelets.patches import correlations, image_support, learn_patches
 
 GRID = centred_grid((90, 64))
-TRUTH = distances_of(egg, GRID, 100)
+UNSEEN = [distances_of(egg, GRID, seed) for seed in range(100, 106)]
+TRUTH = UNSEEN[0]
 BITE = 10 - np.linalg.norm(GRID.points() - [14, 4], axis=-1)
 HIDDEN = BITE > -1
 
@@ -55,7 +56,7 @@ def test_clear_evidence_is_followed_even_far_beyond_the_training_shapes(fitter):
 
 def test_the_model_takes_over_where_the_evidence_is_not_trusted(fitter):
     scores = []
-    for truth in (distances_of(egg, GRID, seed) for seed in range(100, 106)):
+    for truth in UNSEEN:
         observation = observation_of(np.maximum(truth, BITE), GRID, trust=np.where(HIDDEN, 0.02, 1))
         scores.append([score(fitter, observation, truth, weight=weight) for weight in (1, 0)])
     with_prior, without = np.mean(scores, axis=0)
@@ -63,6 +64,15 @@ def test_the_model_takes_over_where_the_evidence_is_not_trusted(fitter):
     fit = fitter.fit(observation, Guide(), 1)
     hidden = sample(Volume(HIDDEN * 1.0, GRID.affine), fit.landmarks.points)
     assert fit.support[hidden == 1].max() < 0.2 and np.median(fit.support[hidden == 0]) > 0.9
+
+
+def test_the_rim_of_a_hidden_region_is_not_taken_for_a_boundary(fitter):
+    beyond = GRID.points()[..., 1] - 4
+    scores = [
+        score(fitter, observation_of(np.maximum(truth, beyond), GRID, trust=beyond < 0), truth)
+        for truth in UNSEEN
+    ]
+    assert np.mean(scores) > 0.94
 
 
 @pytest.mark.parametrize("weight", [0, 1])
@@ -126,7 +136,7 @@ def test_touching_structures_leave_no_gap_even_where_hidden(form, shape):
     fit = fitter.fit(observation_of(truth, grid, trust=trust), Guide(), 1)
     both = fill(fit.surfaces[0], grid) | fill(fit.surfaces[1], grid)
     deep = ndimage.binary_erosion(truth.min(axis=0) < 0, iterations=2)
-    assert both[deep].all()
+    assert both[deep].all() and not fitter.mesh.folded(fit.landmarks.points).any()
     assert dice(fit.surfaces[0], truth[0], grid) > 0.96
 
 

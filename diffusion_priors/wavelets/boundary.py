@@ -46,13 +46,16 @@ class Boundary:
         self.points, self._normals, self._parts = map(np.concatenate, zip(*found, strict=True))
         misses = cdist(corrections, self.points).min(axis=1, initial=_MOST_MISS * edge)
         self._corrections, self._doubt_widths = corrections, _DOUBT * (misses + edge / 2)
-        self._weights = self._believed(self.points)
+        self._weights = self._believed(self.points, self._normals)
         self._keys = self._key(self.points, self._normals, self._parts)
         self._tree = KDTree(self._keys, balanced_tree=False)
 
-    def _believed(self, points: Array) -> Array:
+    def _believed(self, points: Array, normals: Array) -> Array:
+        """A boundary counts only as far as both its sides do: a hidden region's rim is none."""
+        step = self._belief.spacing.min() * normals
+        sides = sample(self._belief, np.stack([points - step, points + step]))
         doubts = np.exp(-np.square(cdist(points, self._corrections) / self._doubt_widths) / 2)
-        return np.asarray(sample(self._belief, points) * np.prod(1 - doubts, axis=1))
+        return np.asarray(sides.min(axis=0) * np.prod(1 - doubts, axis=1))
 
     def _samples(self, field: Volume, part: int) -> tuple[Array, Array, Array]:
         """Believed points of the zero level, about as dense as the landmarks."""
@@ -87,7 +90,7 @@ class Boundary:
         lengths /= np.maximum(1 + agreement, 1)
         weights = self._weights[target] * np.clip(2 * agreement, 0, 1)
         weights /= np.square(1 + np.square(np.concatenate([ahead, back]) / reach))
-        weights[:dense] *= self._believed(points[:dense])
+        weights[:dense] *= self._believed(points[:dense], normals[:dense])
         totals = np.bincount(source, weights, count)
         lengths = np.bincount(source, weights * lengths, count) / (totals + 1e-12)
         return Offsets(normals, lengths, totals / 2)
@@ -106,7 +109,7 @@ class Boundary:
         for part, field in enumerate(self.fields):
             own = parts == part
             lengths[own], weights[own] = crossings(field, places[own], directions[own])
-        weights *= self._believed(places + lengths[:, None] * directions)
+        weights *= self._believed(places + lengths[:, None] * directions, directions)
         count = len(points)
         totals, moments = (
             0.3 * values[:count] + 0.7 * (mesh.around @ values[count:])

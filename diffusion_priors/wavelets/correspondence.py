@@ -11,7 +11,7 @@ from scipy import ndimage
 from scipy.spatial.distance import cdist
 
 from ..geometry.resampling import sample
-from ..geometry.volume import Array, Grid, Volume
+from ..geometry.volume import Array, Grid, Volume, affine_of
 from ..progress import Progress, silent
 from .boundary import Boundary, main_contour
 from .guidance import Guidance
@@ -81,7 +81,11 @@ def correspond(
 
 
 def _typical_field(distances: list[Array], known: list[Array], grid: Grid) -> Volume:
-    """The mean distance, lowered until it encloses the usual volume: a mean erodes thin parts."""
+    """The mean distance, lowered to enclose more than the usual volume.
+
+    A mean erodes thin parts, and a surface shrinks into one more readily than it grows one. So
+    the more is eroded, the more is added.
+    """
     voxel = float(grid.spacing.min())
     total, weight = np.zeros((2, *grid.shape), np.float32)
     sizes = []
@@ -92,8 +96,13 @@ def _typical_field(distances: list[Array], known: list[Array], grid: Grid) -> Vo
             weight += share
             sizes.append(np.sum((distance < 0) & seen))
     mean = ndimage.gaussian_filter(total / weight, 0.7)
-    level = np.quantile(mean, min(1.1 * max(float(np.mean(sizes)), 8) / mean.size, 0.9))
-    return Volume(mean - level, grid.affine)
+    usual = max(float(np.mean(sizes)), 8)
+    spare = np.clip(2 * (1 - np.count_nonzero(mean < 0) / usual), 0.1, 0.5)
+    level = np.quantile(mean, min((1 + spare) * usual / mean.size, 0.9))
+    # Closed at the grid's border, or points there would find no zero level to settle on.
+    closed = np.abs(np.pad(mean - level, 1, mode="edge")) * (1 - 2 * np.pad(mean < level, 1))
+    back = affine_of(np.eye(grid.ndim), -np.ones(grid.ndim))
+    return Volume(closed.astype(np.float32), grid.affine @ back)
 
 
 def _counts(fields: list[Volume], total: int | None) -> list[int]:

@@ -51,13 +51,13 @@ class Guidance:
         return pinned + Pulls(nearest, directions, offsets, weights)
 
     def met(self, mesh: Mesh, points: Array, edge: float) -> Array:
-        """The landmarks, bent by smooth bumps to obey the user. `edge` is their spacing in mm."""
-        points = points.copy()
-        bends = len(self.pinned) < len(points) and len(self.pinned) + len(self.boundary)
-        for terms in (_REGIONAL, _LOCAL, _LOCAL) if bends else ():
-            points += _bumps(mesh, points, self.pulls(mesh, points, 1), edge, terms)
+        """The landmarks, unfolded and bent to obey the user. `edge` is their spacing in mm."""
+        points, free = points.copy(), len(self.pinned) < len(points)
+        if free and (len(self.pinned) or len(self.boundary)):
+            for terms in (_REGIONAL, _LOCAL, _LOCAL):
+                points += _bumps(mesh, points, self.pulls(mesh, points, 1), edge, terms)
         points[self.pinned] = self.pins
-        return mesh.unfolded(points, self.pinned) if bends else points
+        return mesh.unfolded(points, self.pinned) if free else points
 
 
 def _bumps(
