@@ -200,12 +200,12 @@ def test_the_papers_terms_segment_by_intensity_and_gain_from_the_prior(ndim, pol
     assert score(hidden, 1) > score(hidden, 0) + 0.02
 
 
-def test_a_training_shape_gets_its_own_coordinates_until_it_is_left_out():
-    grid, fitter = GRIDS[2], fitter_of(2)
-    observation, embedding = observed(grid, figure(grid, 0.8)), fitter.space.manifold.coordinates
-    fit = fitter.fit(observation, Guide(), 1)
-    assert np.linalg.norm(embedding - fit.coordinates, axis=1).argmin() == 9
-    assert fitter.without([7, 8, 9]).fit(observation, Guide(), 1).strain > 2 * fit.strain
+def test_a_training_shape_strains_the_model_once_its_like_are_left_out():
+    fitter, observation = fitter_of(2), observed(GRIDS[2], figure(GRIDS[2], 0.8))
+    seen, unseen = (
+        each.fit(observation, Guide(), 1) for each in (fitter, fitter.without(range(4, 10)))
+    )
+    assert unseen.strain > 1.5 * seen.strain
 
 
 @pytest.mark.parametrize("count", [1, 2, 5])

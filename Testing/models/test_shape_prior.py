@@ -3,9 +3,11 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from manifold.figures import ball, centred_grid, dice, rod
+from scipy.spatial.distance import cdist
 
 from diffusion_priors import InputError, ShapePrior
 from diffusion_priors.geometry.volume import Volume
+from diffusion_priors.models.synthetic import make_case
 
 GRID = centred_grid(2, 64)
 
@@ -27,6 +29,13 @@ def mask_of(result):
 def test_the_first_coordinate_follows_the_one_thing_that_varies(model):
     firsts = [model.describe(labels_of(length)).coordinates[0] for length in (9, 13, 17, 21)]
     assert abs(np.sign(np.diff(firsts)).sum()) == 3
+
+
+def test_each_training_shape_is_described_by_its_own_coordinates():
+    shapes = [make_case(seed, ndim=2, size=64)[1] for seed in range(8)]
+    model = ShapePrior().fit(None, shapes)
+    found = [model.describe(shape).coordinates for shape in shapes]
+    assert sorted(cdist(found, model.embedding).argmin(axis=1)) == list(range(8))
 
 
 def test_a_morph_runs_from_one_cases_shape_to_the_others_in_even_steps(model):

@@ -10,7 +10,7 @@ from ..geometry.volume import Array, Grid
 from .fields import Boundary, values_at
 
 _WIDTH = 0.62  # For each mm of miss. Under exp(-1/2), the warp would fold.
-_LEAST_WIDTH = 1.6  # Voxels.
+_LEAST_WIDTH = 1.3  # Voxels.
 _SWEEPS = 2  # Points near each other undo a part of each other's work.
 
 

@@ -46,9 +46,7 @@ def evolve(
         if stage >= _FREE_STAGES:
             boundary = Boundary.of(fields, grid, seen.array, _BOUNDARY_POINTS)
             # Rigidly: a pre-image that could shrink would follow the surface into an occlusion.
-            projection = space.project(
-                fields, seen, boundary, projection.pose, rounds=1, scale=False
-            )
+            projection = space.project(fields, seen, boundary, projection, scale=False)
             prior = _posed(projection, space, grid)
     return pass_through(points, redistanced(fields, grid.spacing), grid), projection
 

@@ -13,10 +13,9 @@ from .fields import Boundary, values_at
 from .space import Projection, ShapeSpace
 
 _BOUNDARY_POINTS = 350  # For one structure; the bend's cost grows with their cube.
-_REALIGNMENTS = 2
 _MOST_NATS = 5.0  # No voxel's evidence is believed beyond this.
 # The evidence goes wrong round a hidden region well before trust has fallen far.
-_TRUST_EXPONENT = 6
+_TRUST_EXPONENT = 8
 # The prior's pull, in nats for each spread of distance from the pre-image.
 _PULL_WHERE_TRUSTED = 0.25
 _PULL_WHERE_HIDDEN = 2.0
@@ -38,14 +37,7 @@ def settle(
         belief *= doubt_near(points, fields, grid)
     most = int(_BOUNDARY_POINTS * np.sqrt(space.shapes.structures))
     boundary = Boundary.of(fields, grid, belief, most)
-    projection = space.project(
-        fields,
-        trust.with_array(belief),
-        boundary,
-        space.mean.pose,
-        rounds=_REALIGNMENTS,
-        scale=True,
-    )
+    projection = space.project(fields, trust.with_array(belief), boundary, space.mean, scale=True)
     if weight:
         freedom = _FREEDOM * spread / np.sqrt(weight)
         prior = _bent(projection, space, boundary, points, grid, freedom)

@@ -54,27 +54,26 @@ class ShapeSpace:
         return self.manifold.seen_through(trust).project(features)
 
     def project(
-        self,
-        fields: Array,
-        trust: Volume,
-        boundary: Boundary,
-        pose: Array,
-        *,
-        rounds: int,
-        scale: bool,
+        self, fields: Array, trust: Volume, boundary: Boundary, start: Projection, *, scale: bool
     ) -> Projection:
-        """The level set's pre-image, realigned to its boundary after each of the rounds."""
+        """The level set's pre-image, laid on its boundary.
+
+        `start` is aligned first, or the pre-image would take an error of pose for one of shape.
+        """
+
+        def realigned(preimage: Array, pose: Array) -> Array:
+            if len(boundary.points) < 4 * trust.ndim:
+                return pose
+            template = [Volume(field, self.shapes.affine) for field in preimage[1:]]
+            return refine_pose(boundary.outline(), template, pose, scale=scale, rounds=3)
+
+        pose = realigned(start.fields, start.pose)
         distances = self.probes.distances(fields, trust.grid, self.shapes)
-        for _ in range(rounds):
-            features, weights = self.probes.of_new(
-                distances, trust, pose, self.shapes, self.options.metric
-            )
-            coordinates, blend = self.blend_for(features, weights)
-            preimage = self.shapes.fields(blend)
-            if len(boundary.points) >= 4 * trust.ndim:
-                template = [Volume(field, self.shapes.affine) for field in preimage[1:]]
-                pose = refine_pose(boundary.outline(), template, pose, scale=scale, rounds=3)
-        count = len(self.probes.indices)
+        features, weights = self.probes.of_new(
+            distances, trust, pose, self.shapes, self.options.metric
+        )
+        coordinates, blend = self.blend_for(features, weights)
+        preimage, count = self.shapes.fields(blend), len(self.probes.indices)
         misses = (features - replace(blend, votes=None).of(self.manifold.features))[:count]
         error = np.sqrt(np.average(misses**2, weights=weights[:count] + 1e-9))
-        return Projection(preimage, pose, coordinates, float(error))
+        return Projection(preimage, realigned(preimage, pose), coordinates, float(error))
