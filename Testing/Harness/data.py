@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import slicer
 import vtk
-from scipy import ndimage
 
 
 def load_volume(path, *, labels=False):
@@ -58,13 +57,6 @@ def ras_of(scan, index):
     matrix = vtk.vtkMatrix4x4()
     scan.GetIJKToRASMatrix(matrix)
     return np.array(matrix.MultiplyPoint([*map(float, index[::-1]), 1.0])[:3])
-
-
-def worst_boundary_voxel(found, true):
-    """The voxel of the true outline that lies farthest from the found one."""
-    found_edge, true_edge = ((mask > 0) & ~ndimage.binary_erosion(mask) for mask in (found, true))
-    errors = ndimage.distance_transform_edt(~found_edge) * true_edge
-    return np.array(np.unravel_index(errors.argmax(), errors.shape))
 
 
 def nodes():

@@ -11,6 +11,7 @@ import numpy as np
 import slicer
 from PIL import Image, ImageDraw
 from PyQt5 import QtGui, QtWidgets
+from scipy import ndimage
 
 from diffusion_priors.files.markups import read_landmarks
 from diffusion_priors.models.synthetic import write_cohort
@@ -21,7 +22,7 @@ from .rendering import SliceView, SpaceView, chart_picture
 from .scripted import ROOT
 from .user import User
 
-VIEW = (400, 370)
+VIEW = (400, 390)
 
 
 class Photographer:
@@ -41,7 +42,7 @@ class Photographer:
     def icon(self, path):
         for legend in slicer.util.getNodesByClass("vtkMRMLColorLegendDisplayNode"):
             legend.SetVisibility(False)
-        square = Image.fromarray(self.space.picture()).crop((55, 40, 345, 330))
+        square = Image.fromarray(self.space.picture()).crop((45, 40, 355, 350))
         outline = Image.new("L", square.size)
         ImageDraw.Draw(outline).rounded_rectangle((0, 0, *square.size), 44, fill=255)
         square.putalpha(outline)
@@ -69,6 +70,13 @@ def train(user):
     user.click("trainButton")
 
 
+def worst_boundary_voxel(found, true):
+    """The voxel of the true outline that lies farthest from the found one."""
+    found_edge, true_edge = ((mask > 0) & ~ndimage.binary_erosion(mask) for mask in (found, true))
+    errors = ndimage.distance_transform_edt(~found_edge) * true_edge
+    return np.array(np.unravel_index(errors.argmax(), errors.shape))
+
+
 def shape_prior(user, photographer):
     train(user)
     photographer.take("shape-train")
@@ -81,7 +89,8 @@ def shape_prior(user, photographer):
     truth = data.load_segmentation(labels / f"{scan.GetName()}.seg.nrrd")
     found, true = (data.labels_of(n, scan) for n in (user["outputSelector"].currentNode(), truth))
     slicer.mrmlScene.RemoveNode(truth)
-    point = data.ras_of(scan, data.worst_boundary_voxel(found, true))
+    middle = int(true.sum(axis=(1, 2)).argmax())
+    point = data.ras_of(scan, [middle, *worst_boundary_voxel(found[middle], true[middle])])
     slicer.vtkMRMLSliceNode.JumpAllSlices(slicer.mrmlScene, *point)
     user.click("placeButton")
     user.place(point)

@@ -2,6 +2,7 @@
 
 import sys
 from importlib import metadata
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -91,8 +92,7 @@ def test_a_package_is_installed_only_for_training_after_asking(app, kind, cohort
     assert app.installed == [] and user.bench.job is None
 
     def offline_pip(arguments):
-        with open(arguments[-1], encoding="utf-8") as file:  # noqa: PTH123
-            app.installed.append((arguments[:-1], file.read().split()))
+        app.installed.append((arguments[:-1], Path(arguments[-1]).read_text("utf-8").split()))
         raise OSError("no network")
 
     monkeypatch.setattr(slicer.util, "pip_install", offline_pip)

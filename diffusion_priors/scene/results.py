@@ -94,5 +94,7 @@ def write_points(node: Node, landmarks: Landmarks, named: int) -> None:
     if fresh:
         node.CreateDefaultDisplayNodes()
         few = 0 < named <= _MOST_LABELS
-        node.GetDisplayNode().SetPointLabelsVisibility(few)
-        node.GetDisplayNode().SetGlyphScale(2.0 if few else 0.6)
+        display = node.GetDisplayNode()
+        display.SetPointLabelsVisibility(few)
+        display.SetGlyphScale(2.0 if few else 0.6)
+        display.SetSelectedColor(1.0, 1.0, 1.0)  # The default red is lost on a red segment.
