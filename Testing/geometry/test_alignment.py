@@ -25,7 +25,9 @@ def test_copies_of_a_shape_are_aligned_whichever_way_they_lie():
     shape = make_case(0)[1].volume
     turns = Rotation.random(5, random_state=2).as_matrix()
     sizes = (0.8, 0.9, 1, 1.1, 1.25)
-    motions = [affine_of(s * turn, np.full(3, 20 * s)) for s, turn in zip(sizes, turns, strict=True)]
+    motions = [
+        affine_of(s * turn, np.full(3, 20 * s)) for s, turn in zip(sizes, turns, strict=True)
+    ]
     poses = align_labels([shape.moved(motion) for motion in motions], 2, None).poses
     undone = [np.linalg.inv(motion) @ pose for motion, pose in zip(motions, poses, strict=True)]
     for pose in undone:
@@ -38,7 +40,9 @@ def test_row_18_nearly_symmetric_shapes_are_not_flipped():
     points = np.moveaxis(np.indices((30, 30, 30)), 0, -1) - 14.5
     radii = [12, 8, 8] * rng.uniform(0.93, 1.07, (8, 3))
     balls = [np.linalg.norm((points - rng.random(3)) / each, axis=-1) < 1 for each in radii]
-    poses = align_labels([Volume(ball.astype(np.uint8), np.eye(4)) for ball in balls], 1, None).poses
+    poses = align_labels(
+        [Volume(ball.astype(np.uint8), np.eye(4)) for ball in balls], 1, None
+    ).poses
     assert max(degrees_between(pose, poses[0]) for pose in poses) < 35
 
 
@@ -56,6 +60,11 @@ def test_only_islands_and_holes_of_a_new_kind_are_removed():
     ring, pair = solid.copy(), solid.copy()
     ring[8:11, 8:11], pair[24:27, 24:27] = 0, 1
     spoilt = np.maximum(ring, pair - solid)
-    for taught, expected in (([solid], solid), ([ring], ring), ([pair], pair), ([ring, pair], spoilt)):
+    for taught, expected in (
+        ([solid], solid),
+        ([ring], ring),
+        ([pair], pair),
+        ([ring, pair], spoilt),
+    ):
         topology = Topology.of([Volume(labels, np.eye(3)) for labels in taught], 1)
         np.testing.assert_array_equal(topology.tidied(spoilt), expected)

@@ -52,8 +52,8 @@ class Probe:
         self.shape = points.shape[1:]
         indices = moved(np.linalg.inv(grid.affine), points).reshape(grid.ndim, -1)
         sizes = np.array(grid.shape, np.float32)[:, None]
-        self.inside = (np.abs(indices - (sizes - 1) / 2) <= sizes / 2).all(axis=0)
-        self.inside = self.inside.reshape(self.shape)
+        inside = (np.abs(indices - (sizes - 1) / 2) <= sizes / 2).all(axis=0)
+        self.inside: Array = np.reshape(inside, self.shape)
         indices = np.clip(indices, 0, sizes - 1)
         low = np.minimum(np.floor(indices), np.maximum(sizes - 2, 0))
         strides = np.cumprod([1, *grid.shape[:0:-1]])[::-1] * (np.array(grid.shape) > 1)

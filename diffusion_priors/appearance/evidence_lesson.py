@@ -22,7 +22,7 @@ PATCH_VOXELS = 42_000
 _DICE_WEIGHT = 0.35
 _TRUST_WEIGHT = 0.25
 _SWELLING_WIDTH = 0.04  # Of the grid's side.
-_WARP = 0.144  # The most that a warp moves a voxel, as a share of its wavelength.
+_WARP = 0.19  # The most that a warp moves a voxel, as a share of its wavelength.
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,7 @@ class EvidenceLesson:
             hidden = vary.random_blob(rng, places, spot, size * rng.uniform(0.3, 1.1))
             image = vary.hide(rng, image, hidden)
         if rng.random() < 0.15:
-            view = view & vary.cut_off(rng, places, boundary.mean(axis=0), 2 * size)
+            view &= vary.cut_off(rng, places, boundary.mean(axis=0), 2 * size)
         image = vary.vary_intensities(rng, image, patch, study.centre, study.spread) * view
         known = with_view(self._within(self.known, patch), view)
         return image, known, lambda outputs: _loss(outputs, shares, view, hidden)
@@ -95,9 +95,10 @@ class EvidenceLesson:
             slopes = np.gradient(self._within(bulge, patch), *patch.spacing.tolist())
             warp += np.float32(rng.uniform(-0.4, 0.7)) * np.array(slopes)
         if (flat := thick_axis(patch.spacing)) is not None:
-            # Thick slices are never blended.
-            jitter[flat], jitter[:, flat], warp[flat] = 0, 0, 0
-            jitter[flat, [flat, -1]] = 1, patch.spacing[flat] * round(rng.normal(0, 0.55))
+            # Thick slices are shifted, skipped or repeated, but never blended.
+            jitter[flat], jitter[:, flat], step = 0, 0, patch.spacing[flat]
+            slices = places[flat] / step * rng.lognormal(0, 0.1 * error) + rng.normal(0, 0.55)
+            warp[flat] = step * np.round(slices)
         return np.asarray(vary.moved(jitter, places) + warp)
 
 

@@ -51,7 +51,7 @@ class Locator:
 
     def calibrated(self, scans: Sequence[Volume], poses: Sequence[Array]) -> "Locator":
         found = (
-            self._looks(scan, rotation_of(pose), apply(pose, self.region[:-1, -1]))[0].pose
+            self._looks(scan, rotation_of(pose), apply(pose, self.region[:-1, -1]), None)[0].pose
             for scan, pose in zip(scans, poses, strict=True)
         )
         ratios = [scale_of(true) / scale_of(pose) for true, pose in zip(poses, found, strict=True)]
@@ -62,7 +62,8 @@ class Locator:
 
         `hint` is a point to look round.
         """
-        found, *rivals = self._best(coarse, self.orientations, hint, min(len(self.orientations), 3))
+        count = min(len(self.orientations), 3)
+        found, *rivals = self._best(coarse, self.orientations, hint, slices, count)
         if hint is not None:
             offset = apply(np.linalg.inv(found.pose @ self.region), hint)
             if found.presence < _LOST or np.linalg.norm(offset) > 0.9:
@@ -72,7 +73,7 @@ class Locator:
             return [found, *(rival for rival in rivals if rival.presence > 0.93 * found.presence)]
         # The patient may be turned further than any in training, or the header may be wrong.
         turns = _all_ways(self.orientations[0], rotation_of(found.pose), slices)
-        others = self._distinct([*rivals, *self._best(coarse, turns, None, _MOST_CANDIDATES)])
+        others = self._distinct(rivals + self._best(coarse, turns, None, slices, _MOST_CANDIDATES))
         others = [other for other in others if other.presence > 0.5 * found.presence]
         return self._distinct([found, *others[:_MOST_CANDIDATES]])
 
@@ -81,14 +82,14 @@ class Locator:
         return bool(degrees_between(self.orientations, rotation_of(pose)).min() > 2 * _STEP)
 
     def _best(
-        self, coarse: Volume, orientations: Array, hint: Array | None, count: int
+        self, coarse: Volume, ways: Array, hint: Array | None, slices: Slices | None, count: int
     ) -> list[Location]:
         """The best looks that differ, each repeated in the orientation that it found."""
-        looks = [look for each in orientations for look in self._looks(coarse, each, hint)]
+        looks = [look for way in ways for look in self._looks(coarse, way, hint, slices)]
         best = []
         for look in self._distinct(looks)[:count]:
             spot = apply(look.pose, self.region[:-1, -1]) if hint is None else hint
-            again = self._looks(coarse, rotation_of(look.pose), spot)[0]
+            again = self._looks(coarse, rotation_of(look.pose), spot, slices)[0]
             best.append(again if again.presence > 0.9 * look.presence else look)
         return self._distinct(best)
 
@@ -103,7 +104,9 @@ class Locator:
                 kept.append(location)
         return kept
 
-    def _looks(self, coarse: Volume, orientation: Array, hint: Array | None) -> list[Location]:
+    def _looks(
+        self, coarse: Volume, orientation: Array, hint: Array | None, slices: Slices | None
+    ) -> list[Location]:
         """A location for each of the strongest clusters of votes."""
         grid = covering_grid(coarse.grid, orientation * self.spacing, self.network.stride)
         image = compressed(resample(coarse, grid), CENTRE, SPREAD)
@@ -123,6 +126,8 @@ class Locator:
                 points = grid.to_world(np.argwhere(chosen))
                 pose = _consensus(claimed, points, weights[chosen].astype(float))
                 in_ball = grid.moved(np.linalg.inv(pose @ self.region))
+                if slices and abs(orientation[:, slices[0]] @ slices[1]) > 0.7:
+                    pose = affine_of(_levelled(pose[:-1, :-1], slices), pose[:-1, -1])
                 found.append(Location(pose @ resized, _presence(in_ball, outputs, near, view)))
         return found or [Location(affine_of(orientation, grid.centre), 0.0)]
 
@@ -136,9 +141,15 @@ def _all_ways(usual: Array, found: Array, slices: Slices | None) -> Array:
         return np.concatenate([turns, found @ steps.as_matrix()])
     if slices is None:
         return np.asarray(Rotation.create_group("C10").as_matrix()[:, :2, :2] @ usual)
-    axis, normal = slices
-    level = Rotation.align_vectors(normal, usual[:, axis])[0].as_matrix() @ usual
-    return np.asarray(level @ Rotation.create_group("D10", axis="XYZ"[axis]).as_matrix())
+    turns = Rotation.create_group("D10", axis="XYZ"[slices[0]]).as_matrix()
+    return np.asarray(_levelled(usual, slices) @ turns)
+
+
+def _levelled(axes: Array, slices: Slices) -> Array:
+    """Model space's axes, turned as little as will lay its slices on the scan's."""
+    across, normal = axes[:, slices[0]], slices[1]
+    turn, _ = Rotation.align_vectors(normal * np.copysign(1, normal @ across), across)
+    return np.asarray(turn.as_matrix() @ axes)
 
 
 def _presence(grid: Grid, outputs: Array, near: Array, view: Array) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -27,7 +28,7 @@ def orientations_of(poses: Sequence[Array]) -> Array:
     left, found = np.ones(len(poses), bool), []
     while left.any():
         members = close[np.argmax((close & left).sum(axis=1))] & left
-        found.append(mean_rotation([poses[index] for index in np.flatnonzero(members)]))
+        found.append(mean_rotation(list(compress(poses, members))))
         left &= ~members
     if len(found) > (3 if ndim == 2 else min(len(poses) / 2, 12)):
         turns = Rotation.create_group("C12" if ndim == 2 else "I").as_matrix()
@@ -62,7 +63,7 @@ class LocatorLesson:
         if rng.random() < 0.25:
             image = _with_surroundings(rng, image, self.patch)
         if rng.random() < 0.2:
-            view = view & vary.cut_off(rng, points, ball[:-1, -1], 2 * radius)
+            view &= vary.cut_off(rng, points, ball[:-1, -1], 2 * radius)
         image = vary.vary_intensities(
             rng, image * rng.lognormal(0, 0.15), self.patch, CENTRE, SPREAD
         )

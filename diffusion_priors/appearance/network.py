@@ -49,7 +49,7 @@ class Network:
             taps.append(np.where(spacing < 2.2 * spacing.min(), 3, 1))
         weights: list[Array] = []
 
-        def add(size: Sequence[int], inputs: int, width: int, gain: float) -> None:
+        def add(size: Sequence[int] | Array, inputs: int, width: int, gain: float) -> None:
             shape = (size[1], size[2], inputs, size[0], width)
             kernel = rng.normal(0, gain / np.sqrt(np.prod(shape[:4])), shape)
             weights.extend([kernel.astype(np.float32), np.zeros(width, np.float32)])
@@ -69,7 +69,7 @@ class Network:
         block = int(np.prod(levels[0].factors))
         add(taps[0], block + context, plan[0][0], 1.4)
         add_level(0)
-        add(taps[0], plan[0][0], block * outputs, 0.1)
+        add(taps[0], plan[0][0], (block + 1) * outputs, 0.1)
         return cls(tuple(levels), weights)
 
     @property
@@ -94,20 +94,38 @@ class Network:
     def _run(self, image: Array, context: Array, found: list[Array] | None) -> "_Step":
         shape, factors = (*image.shape, 1)[:3], self.levels[0].factors
         thinned = context.reshape(*shape, -1)[tuple(slice(None, None, f) for f in factors)]
-        inputs = np.concatenate([fold(image.reshape(*shape, 1), factors), thinned], axis=-1)
+        blocks = fold(image.reshape(*shape, 1), factors)
+        inputs = np.concatenate([blocks, thinned], axis=-1)
         run = _Pass(self.levels, iter(self.weights), found)
         features, into_stem = run.layer(inputs, first=True)
         features, into_levels = run.level(features, 0)
         features, into_head = run.layer(features)
+        features, into_gate = _gated(features, blocks)
 
         def backward(gradient: Array) -> Array:
-            return into_stem(into_levels(into_head(fold(gradient.reshape(*shape, -1), factors))))
+            folded = fold(gradient.reshape(*shape, -1), factors)
+            return into_stem(into_levels(into_head(into_gate(folded))))
 
         return spread(features, factors).reshape(*image.shape, -1), backward
 
 
 _Step = tuple[Array, Callable[[Array], Array]]
 """A part's output, and the function that takes a gradient back through it."""
+
+
+def _gated(features: Array, blocks: Array) -> _Step:
+    """Each voxel's outputs: its own offsets, plus its intensity times its block's slopes.
+
+    That lets a coarse level place a boundary on the voxel, as a local threshold would.
+    """
+    parts = features.reshape(*blocks.shape[:3], blocks.shape[3] + 1, -1)
+    outputs = parts[..., :-1, :] + blocks[..., None] * parts[..., -1:, :]
+
+    def backward(gradient: Array) -> Array:
+        slopes = blocks[..., None, :] @ gradient.reshape(outputs.shape)
+        return np.concatenate([gradient, slopes[..., 0, :]], axis=-1)
+
+    return outputs.reshape(*blocks.shape[:3], -1), backward
 
 
 @dataclass

@@ -25,7 +25,8 @@ def redistance(field: Array, spacing: Array) -> Array:
     )
     flat = np.ravel_multi_index(tuple(nearest), field.shape)
     squared = np.zeros(field.shape, np.float32)
-    for axis, index in enumerate(np.indices(field.shape, dtype=np.int32, sparse=True)):
+    places: tuple[Array, ...] = np.indices(field.shape, dtype=np.int32, sparse=True)
+    for axis, index in enumerate(places):
         steps = (nearest[axis] - index).astype(np.float32)
         squared += np.square(steps * np.float32(spacing[axis]) + offsets[axis].take(flat))
     return np.where(field < 0, -np.sqrt(squared + 1e-12), np.sqrt(squared))

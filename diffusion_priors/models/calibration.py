@@ -41,7 +41,7 @@ def calibrate(fitter: Fitter, trials: Sequence[Trial], progress: Progress) -> Ca
     best, importance = -np.inf, np.where(clean, 1 / clean.sum(), _DAMAGE_SHARE / (~clean).sum())
     with side_by_side() as pool:
         for number, weight in enumerate(_WEIGHTS):
-            outcomes = []
+            outcomes: list[tuple[Array, Array]] = []
             for outcome in pool.map(_try, [fitter] * len(trials), trials, [weight] * len(trials)):
                 progress((number + len(outcomes) / len(trials)) / len(_WEIGHTS), "Calibrating")
                 outcomes.append(outcome)

@@ -53,7 +53,8 @@ def lay_groundwork(
     share = 0.05 if scans else 1.0
     progress(0, "Aligning the shapes")
     frames = _frames(examples, part(progress, 0, share / 2))
-    grid, cases = frames.grid, []
+    grid = frames.grid
+    cases: list[AlignedCase] = []
     for example, pose in zip(examples.cases, frames.poses, strict=True):
         progress(share * (1 + len(cases) / count) / 2, "Aligning the shapes")
         cases.append(_aligned(example, pose, grid, structures))
@@ -132,7 +133,7 @@ def _trials(
     return [
         Trial(
             observation_of(sight, early.grid, scan.grid, None),
-            labels and resample(labels, early.grid.moved(sight.pose), nearest=True),
+            resample(labels, early.grid.moved(sight.pose), nearest=True) if labels else None,
             sight is sights[0],
         )
         for sight in sights

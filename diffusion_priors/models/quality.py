@@ -58,7 +58,7 @@ class Calibration:
         offsets, usual = (0.0, 0.9) if drawn else (np.array(self.offsets), np.array(self.expected))
         quality = np.clip(1 - offsets - measures @ self.costs, 0, 1) * familiar
         if familiar >= 0.9:
-            for index in np.flatnonzero(quality < usual - _FLAGGED_BELOW):
+            for index in np.flatnonzero(quality < usual - _FLAGGED_BELOW).tolist():
                 cause = _CAUSES[int(np.argmax(measures[index] * self.costs))]
                 causes.append(f"{structures[index].name} {cause}.")
         return Verdict(tuple(quality.tolist()), bool(causes), " ".join(causes))
