@@ -14,7 +14,7 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 from scipy.special import expit
 
-from ..geometry.alignment import degrees_between, quarter_turns, rotation_of, scale_of
+from ..geometry.alignment import degrees_between, levelled, quarter_turns, rotation_of, scale_of
 from ..geometry.procrustes import fit_similarity
 from ..geometry.resampling import covered, resample
 from ..geometry.volume import Array, Grid, Volume, affine_of, apply
@@ -127,7 +127,7 @@ class Locator:
                 pose = _consensus(claimed, points, weights[chosen].astype(float))
                 in_ball = grid.moved(np.linalg.inv(pose @ self.region))
                 if slices and abs(orientation[:, slices[0]] @ slices[1]) > 0.7:
-                    pose = affine_of(_levelled(pose[:-1, :-1], slices), pose[:-1, -1])
+                    pose = levelled(pose, *slices)
                 found.append(Location(pose @ resized, _presence(in_ball, outputs, near, view)))
         return found or [Location(affine_of(orientation, grid.centre), 0.0)]
 
@@ -142,14 +142,7 @@ def _all_ways(usual: Array, found: Array, slices: Slices | None) -> Array:
     if slices is None:
         return np.asarray(Rotation.create_group("C10").as_matrix()[:, :2, :2] @ usual)
     turns = Rotation.create_group("D10", axis="XYZ"[slices[0]]).as_matrix()
-    return np.asarray(_levelled(usual, slices) @ turns)
-
-
-def _levelled(axes: Array, slices: Slices) -> Array:
-    """Model space's axes, turned as little as will lay its slices on the scan's."""
-    across, normal = axes[:, slices[0]], slices[1]
-    turn, _ = Rotation.align_vectors(normal * np.copysign(1, normal @ across), across)
-    return np.asarray(turn.as_matrix() @ axes)
+    return np.asarray(levelled(affine_of(usual, np.zeros(3)), *slices)[:-1, :-1] @ turns)
 
 
 def _presence(grid: Grid, outputs: Array, near: Array, view: Array) -> float:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..geometry.alignment import boundary_points, refine_pose, scale_of
+from ..geometry.alignment import boundary_points, levelled, refine_pose, scale_of
 from ..geometry.frames import snap, thick_axis
 from ..geometry.resampling import covered, resample, sample, shrink
 from ..geometry.volume import Array, Grid, Volume, apply
@@ -117,6 +117,9 @@ class Appearance:
         change = refine_pose(outline, template, still, rounds=5)
         if not 1 / _MOST_RESCALING < scale_of(change) < _MOST_RESCALING:
             change = refine_pose(outline, template, still, scale=False, rounds=5)
+        if self.grid.ndim == 3 and (flat := thick_axis(self.grid.spacing)) is not None:
+            # A few thick slices leave the tilt open.
+            change = levelled(change, flat, np.eye(3)[flat])
         return change, float(np.linalg.norm(apply(change, points) - points, axis=1).mean())
 
 

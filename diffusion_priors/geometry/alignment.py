@@ -5,6 +5,7 @@ from itertools import permutations, product
 
 import numpy as np
 from scipy.linalg import expm
+from scipy.spatial.transform import Rotation
 
 from .resampling import sample
 from .volume import Array, Volume, affine_of, apply
@@ -76,6 +77,13 @@ def degrees_between(first: Array, second: Array) -> Array:
     """Of rotations (..., d, d)."""
     cosines = ((first * second).sum(axis=(-2, -1)) - first.shape[-1] + 2) / 2
     return np.asarray(np.degrees(np.arccos(np.clip(cosines, -1, 1))))
+
+
+def levelled(pose: Array, axis: int, normal: Array) -> Array:
+    """The 3D pose, turned as little as will lay this axis of its own along the normal."""
+    across = pose[:-1, axis]
+    turn, _ = Rotation.align_vectors(normal * np.copysign(1, normal @ across), across)
+    return affine_of(turn.as_matrix() @ pose[:-1, :-1], pose[:-1, -1])
 
 
 def misfit(outline: Outline, template: Sequence[Volume], pose: Array) -> float:
