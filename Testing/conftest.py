@@ -1,5 +1,10 @@
 """Small synthetic cohorts and models that the suites share."""
 
+import os
+
+# As in the command line and its workers. Tests run side by side, where more threads only contend.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
 import pytest
 
 from diffusion_priors.files.cohorts import find_cases

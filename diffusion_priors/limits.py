@@ -10,6 +10,8 @@ MAX_LANDMARKS = 20_000
 MAX_STRUCTURES = 255
 MIN_CASES = 3
 MAX_CASES = 5_000
+MAX_TRAINING_VALUES = 10**9
+"""Cases x structures x voxels of the working grid."""
 MAX_MODEL_BYTES = 2**30
 MAX_TEXT_BYTES = 2**26
 """Of a markups file or a model's manifest."""

@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
 import SimpleITK as sitk
+from threadpoolctl import threadpool_limits
 
 from diffusion_priors import InputError, ShapePrior, load_model
 from diffusion_priors.files.records import load_record, save_record
 from diffusion_priors.files.volumes import to_image
 from diffusion_priors.geometry.volume import Volume, affine_of
+from diffusion_priors.models import groundwork
 from diffusion_priors.models.fitting import Observation
 from diffusion_priors.models.synthetic import make_case
 
@@ -89,6 +91,19 @@ def test_a_saved_observation_gives_the_same_labels(model, tmp_path):
     again = model.refit(load_record(tmp_path / "seen", {"observation": Observation}))
     expected = model.segment(scan).label_map.volume.array
     np.testing.assert_array_equal(again.label_map.volume.array, expected)
+
+
+def test_the_number_of_threads_changes_no_label(model):
+    scan = make_case(102)[0]
+    with threadpool_limits(4):
+        several = model.segment(scan).label_map.volume.array
+    np.testing.assert_array_equal(several, model.segment(scan).label_map.volume.array)
+
+
+def test_a_cohort_past_the_limit_is_refused_before_training(cohort_2d, monkeypatch):
+    monkeypatch.setattr(groundwork, "MAX_TRAINING_VALUES", 10_000)
+    with pytest.raises(InputError, match=r"limit of 10,000\. Train on fewer"):
+        ShapePrior().fit(cohort_2d / "train/images", cohort_2d / "train/labels")
 
 
 def test_bad_calls_name_their_cause(model):

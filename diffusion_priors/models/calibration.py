@@ -18,7 +18,7 @@ from .quality import USUAL_COSTS, Calibration, doubts
 
 _WEIGHTS = (1.0, 0.5, 2.0)
 _WORTH_A_CHANGE = 0.001
-_DAMAGE_SHARE = 0.25  # Most scans are clean, so the damaged ones count for less.
+_DAMAGE_SHARE = 0.1  # Most scans are clean, so the damaged ones count for less.
 
 
 @dataclass(frozen=True, eq=False)

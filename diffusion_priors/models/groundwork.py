@@ -1,6 +1,7 @@
 """The part of training that both methods share: model space, appearance and held-out trials."""
 
 from dataclasses import dataclass, replace
+from math import prod
 
 import numpy as np
 
@@ -12,12 +13,14 @@ from ..geometry.procrustes import generalised_procrustes
 from ..geometry.resampling import covered, resample
 from ..geometry.topology import Topology
 from ..geometry.volume import Array, Grid, Volume, apply
+from ..limits import MAX_TRAINING_VALUES, require_at_most
 from ..progress import Progress, part, silent
 from .calibration import Trial, overlaps
 from .examples import Example, Examples
 from .fitting import AlignedCase, AlignedCohort, Fit
 from .observing import observation_of
 from .painting import labels_on
+from .problems import COHORT
 
 _MOST_HELD_OUT = 6
 
@@ -54,6 +57,9 @@ def lay_groundwork(
     progress(0, "Aligning the shapes")
     frames = _frames(examples, part(progress, 0, share / 2))
     grid = frames.grid
+    values, what = count * structures * prod(grid.shape), "values (cases x structures x voxels)"
+    remedy = "Train on fewer cases, or choose fewer structures with --label."
+    require_at_most(values, MAX_TRAINING_VALUES, what, COHORT, remedy)
     cases: list[AlignedCase] = []
     for example, pose in zip(examples.cases, frames.poses, strict=True):
         progress(share * (1 + len(cases) / count) / 2, "Aligning the shapes")
