@@ -112,8 +112,8 @@ def learn_appearance(
         )
         lesson = EvidenceLesson(studies, grid, mean, shape)
         # A larger grid has more to learn, and a larger cohort more to learn it from.
-        work = np.sqrt(np.prod(grid.shape) / shape.prod() / 2) * max(1, len(scans) / 40) ** 0.5
-        steps = 1600 * float(np.clip(work, 1, 2.4))
+        work = np.clip(np.sqrt(np.prod(grid.shape) / shape.prod() / 2), 1, 2.4)
+        steps = 1600 * float(work * np.clip(len(scans) / 45, 1, 4))
         readers = trained(network, lesson, steps, "Learning the evidence", (0.25, 1.0))
     template = coarsened(Volume(np.mean(images, axis=0), grid.affine))
     final, early = (
