@@ -2,7 +2,7 @@
 
     python -m Benchmarks.ablation DATA MODELS
 
-MODELS is the output of `Benchmarks.targets`. The damaged scans are left in MODELS/damaged.
+MODELS is the output of `Benchmarks.targets`. MODELS/damaged is that of `Benchmarks.damage`.
 """
 
 import json
@@ -12,11 +12,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import SimpleITK as sitk
 
 from Benchmarks.robustness import labelled_scans, load_models
-from Benchmarks.tasks import dice, mask_of, mean
-from Benchmarks.untidy import damaged
+from Benchmarks.tasks import dice, files_in, mean
 from diffusion_priors.models.fitting import Fit
 
 
@@ -32,11 +30,9 @@ def stages(model, observation):
 
 def main(data, folder):
     models, scores = load_models(folder, "whole"), defaultdict(list)
-    (folder / "damaged").mkdir(exist_ok=True)
-    for seed, (case, scan, truth) in enumerate(labelled_scans(data / "hippocampus/test")):
-        hidden = damaged(scan, mask_of(truth, "1+2"), 0.25, seed)
-        sitk.WriteImage(hidden, folder / "damaged" / f"{case}.nii.gz")
-        for state, image in (("clean", scan), ("damaged", hidden)):
+    damaged = files_in(folder / "damaged")
+    for case, scan, truth in labelled_scans(data / "hippocampus/test"):
+        for state, image in (("clean", scan), ("damaged", damaged[case])):
             for method, model in models.items():
                 for stage, result in stages(model, model.observe(image)).items():
                     scores[f"{state}, {method}, {stage}"] += dice(result.labels, truth, ["1+2"])

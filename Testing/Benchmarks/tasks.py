@@ -45,7 +45,7 @@ METHODS = ("shape", "wavelet")
 
 def files_in(folder):
     paths = sorted(folder.glob("[!.]*"))
-    return {p.name.split(".")[0]: p for p in paths if p.name.endswith((".gz", ".nrrd"))}
+    return {p.name.split(".")[0]: p for p in paths if p.suffix in (".gz", ".nrrd", ".jpg", ".png")}
 
 
 def groups_of(folder):
