@@ -20,6 +20,7 @@ def groups(data, out, peer):
     scans, truth = crops / "test/images", [crops / "test/labels", "--label", "1+2"]
     small, large = ({m: out / f"{task}-{m}.dprior" for m in METHODS} for task in ("whole", "brain"))
     damaged = out / "damaged"
+    cohort = [f"--{k}={crops / 'train' / k}" for k in ("images", "labels")]
     pairs = {m: [small[m], crops / "test", large[m], brains / "test"] for m in METHODS}
     ventricles = [out / "damaged-brains", brains / "test/labels", "--label", "52"]
     return {
@@ -37,7 +38,8 @@ def groups(data, out, peer):
         },
         "speed": {
             **{f"features-{m}": ["features", *pairs[m]] for m in METHODS},
-            **{f"panels-small-{m}": ["panels", small[m], scans] for m in METHODS},
+            "panels-small-shape": ["panels", small["shape"], scans, *cohort, "--label", "1+2"],
+            "panels-small-wavelet": ["panels", small["wavelet"], scans],
             **{f"panels-large-{m}": ["panels", large[m], brains / "test/images"] for m in METHODS},
             "batches": ["batches", small["shape"], scans],
             "large-scan": ["large_scan", small["shape"], min(scans.iterdir())],
