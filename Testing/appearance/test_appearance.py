@@ -4,9 +4,10 @@ from scipy import ndimage
 
 from diffusion_priors import ShapePrior
 from diffusion_priors.appearance.augmentation import Probe
+from diffusion_priors.appearance.dilation import dilated, fluid_level
 from diffusion_priors.appearance.intensities import Window, overview
 from diffusion_priors.geometry.resampling import resample
-from diffusion_priors.geometry.volume import Volume
+from diffusion_priors.geometry.volume import Grid, Volume
 from diffusion_priors.models.synthetic import make_case
 
 
@@ -47,6 +48,21 @@ def test_noise_in_a_wide_background_does_not_pass_for_tissue():
 def test_a_blank_scan_scales_to_zero(value):
     blank = np.full((8, 8, 8), value)
     assert not Window.of(blank)(blank).any()
+
+
+def test_a_dilated_disc_has_the_new_radius_and_squeezes_its_wall():
+    grid = Grid((60, 60), np.eye(3))
+    radii = np.linalg.norm(grid.points() - 29.5, axis=-1)
+    labels = np.select([radii < 6, radii < 11], [1, 2])
+    image = np.array([1.0, 0.1, 0.7], np.float32)[labels]
+    shares = (labels == np.arange(3)[:, None, None]).astype(np.float32)
+    assert fluid_level(image[labels == 2], 0.8, 0.2) is None
+    level = fluid_level(image[labels == 1], 0.8, 0.2)
+    image, shares = dilated(image, shares, grid, 1, level, np.full(grid.shape, 5.0))
+    inner, outer = np.sqrt(np.cumsum(shares[1:].sum(axis=(1, 2))) / np.pi)
+    assert inner == pytest.approx(11, abs=0.5)
+    assert 3 < outer - inner < 4.5
+    np.testing.assert_allclose(image[radii < 9.5], 0.1, atol=0.01)
 
 
 def test_trust_falls_where_the_structure_is_hidden(cohort_2d):

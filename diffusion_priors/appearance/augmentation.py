@@ -96,12 +96,15 @@ def hide(rng: Random, image: Array, blob: Array) -> Array:
     """The image with the blob filled evenly, as a dropout, an implant or a lesion would."""
     low, high = np.quantile(image.ravel()[::13], [0.01, 0.99])
     fill = np.float32(low + (high - low) * np.clip(rng.uniform(-0.3, 1.3), -0.1, 1.15))
-    if rng.random() < 0.5:
-        return np.where(blob, fill, image)
-    # With the scan's own grain, or smoothness alone would give it away.
+    # Often with the scan's own grain, or smoothness alone would give it away.
+    return np.where(blob, fill if rng.random() < 0.5 else fill + grain_of(image), image)
+
+
+def grain_of(image: Array) -> Array:
+    """Noise like the image's, without its edges."""
     grain = np.flip(image - ndimage.uniform_filter(image, 3))
     limit = 3 * np.median(np.abs(grain.ravel()[::13]))
-    return np.where(blob, fill + np.clip(grain, -limit, limit), image)
+    return np.asarray(np.clip(grain, -limit, limit))
 
 
 def cut_off(rng: Random, points: Array, centre: Array, reach: float) -> Array:

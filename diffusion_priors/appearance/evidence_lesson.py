@@ -14,6 +14,7 @@ from scipy.special import expit
 from ..geometry.frames import thick_axis
 from ..geometry.volume import Array, Grid, Volume
 from . import augmentation as vary
+from .dilation import dilated
 from .evidence import context, log_softmax, with_view
 from .network import Loss
 
@@ -21,7 +22,7 @@ PLAN = ((24, 1, 2), (48, 1, 1), (64, 2, 0))
 PATCH_VOXELS = 42_000
 _DICE_WEIGHT = 0.35
 _TRUST_WEIGHT = 0.25
-_SWELLING_WIDTH = 0.04  # Of the grid's side.
+_SWELLING_WIDTH, _DILATION = 0.04, 0.05  # Of the grid's side.
 _WARP = 0.19  # The most that a warp moves a voxel, as a share of its wavelength.
 
 
@@ -37,6 +38,8 @@ class Study:
     spread: float
     boundaries: list[Array]
     """Points on each structure, in model space."""
+    fluids: list[float | None]
+    """The intensity of each structure that looks like a fluid."""
 
 
 class EvidenceLesson:
@@ -57,6 +60,10 @@ class EvidenceLesson:
         probe = vary.Probe(study.scan.grid, vary.moved(study.pose, warped))
         image, view = probe.values(study.scan), probe.inside
         shares = probe.shares(study.labels, 1 + len(study.boundaries))
+        if (level := study.fluids[structure]) is not None and rng.random() < 0.3:
+            uneven = np.exp(0.35 * vary.smooth_noise(rng, patch, self.side / 5, 1)[0])
+            reach = rng.uniform(0.005, _DILATION) * self.side * uneven
+            image, shares = dilated(image, shares, patch, int(structure) + 1, level, reach)
         hidden = np.zeros(patch.shape, bool)
         size = float(np.linalg.norm(boundary.std(axis=0)))
         if rng.random() < 0.35:

@@ -12,6 +12,7 @@ from ..geometry.volume import Array, Grid, Volume, affine_of, apply
 from ..progress import Progress, part
 from . import evidence, evidence_lesson, locator_lesson
 from .augmentation import patch_shape
+from .dilation import fluid_level
 from .evidence_lesson import EvidenceLesson, Study
 from .intensities import Window, compressed, local_range, overview
 from .locator import Locator, covering_grid
@@ -135,5 +136,6 @@ def _study(
         drawn = resample(labels, near.grid, nearest=True)
         masks = (labels.with_array(labels.array == index + 1) for index in range(len(mean)))
         boundaries = [apply(np.linalg.inv(pose), boundary_points(mask)) for mask in masks]
-    study = Study(near, near.with_array(drawn), pose, centre, spread, boundaries)
+    fluids = [fluid_level(near.array[drawn == k + 1], centre, spread) for k in range(len(mean))]
+    study = Study(near, near.with_array(drawn), pose, centre, spread, boundaries, fluids)
     return study, compressed(values, centre, spread) * view
