@@ -23,6 +23,7 @@ def groups(data, out, peer):
     cohort = [f"--{k}={crops / 'train' / k}" for k in ("images", "labels")]
     pairs = {m: [small[m], crops / "test", large[m], brains / "test"] for m in METHODS}
     ventricles = [out / "damaged-brains", brains / "test/labels", "--label", "52"]
+    occluded = [out / "damaged-horses", horses / "test/labels"]
     return {
         "tasks": {"targets": ["targets", data, out, "--peer", peer]},
         "robustness": {
@@ -47,15 +48,10 @@ def groups(data, out, peer):
         "papers": {
             "repair": ["shape_repair", crops / "train/labels", *truth],
             "usps": ["usps", data],
-            "damage-horses": ["damage", horses / "test", out / "damaged-horses", "1"],
-            "horses": [
-                "image_terms",
-                horses / "train",
-                out / "damaged-horses",
-                horses / "test/labels",
-            ],
+            "damage-horses": ["damage", horses / "test", occluded[0], "1"],
+            "horses": ["image_terms", horses / "train", *occluded, "--effort", "0.4"],
             "damage-brains": ["damage", brains / "test", ventricles[0], "52"],
-            "ventricles": ["image_terms", brains / "train", *ventricles],
+            "ventricles": ["image_terms", brains / "train", *ventricles, "--effort", "0.4"],
             "wavelet-shapes": ["wavelet_shapes", crops, "--label", "1+2"],
             "wavelet-search": ["wavelet_search", crops, small["shape"], "--label", "1+2"],
             "named-landmarks": ["named_landmarks"],
