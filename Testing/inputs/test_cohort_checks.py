@@ -301,3 +301,16 @@ def test_row20_landmarks_on_a_single_oblique_slice_stay_on_their_labels():
     for example in prepare([case(seed) for seed in range(3)]).cases:
         gaps = np.linalg.norm(our_points(example.labels)[:, None] - example.landmarks, axis=2)
         assert gaps.min(axis=0).max() < 1e-9
+
+
+@pytest.mark.parametrize(("count", "label"), [(1, []), (2, []), (2, ["1", "2"]), (2, ["1+2"])])
+def test_a_name_that_one_case_gives_to_nameless_labels_is_not_kept(tmp_path, count, label):
+    def drawn(seed):
+        return hook(seed) + (count > 1) * np.uint8(2) * ball(3, (28, 28, 28), (22, 22, 22))
+
+    segments = [("Smith left", 0, 1), ("Smith right", 0, 2)][:count]
+    named = save_segments(tmp_path / "odd.seg.nrrd", [drawn(9)], segments)
+    result = prepare(cohort(named, count=2, others=drawn), label=label)
+    expected = [f"Label {one}" for one in label or "12"[:count]]
+    assert [structure.name for structure in result.structures] == expected
+    assert len(result.cases) == 3

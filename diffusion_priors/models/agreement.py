@@ -36,9 +36,12 @@ def agree_on_structures(
     names: dict[str, list[Structure]] = {}
     for structure in filter(is_named, found):
         names.setdefault(name_key(structure.name), []).append(structure)
-    structures = [_typical(same, shared=False) for same in names.values()]
+    nameless = {one.value for one in found if not is_named(one)}
+    # A name that one case gives to the others' nameless label may be that person's.
+    common = [same for same in names.values() if len(same) > 1 or same[0].value not in nameless]
+    structures = [_typical(same, shared=False) for same in common]
     # A nameless label is the named structure that has its value, if there is one.
-    values = {one.value for one in found if not is_named(one)} - {one.value for one in structures}
+    values = nameless - {one.value for one in structures}
     structures += [_typical([one for one in found if one.value == value]) for value in values]
     remedy = "Choose some with --label, and check that the labels are not scans."
     require_at_most(len(structures), MAX_STRUCTURES, "structures", COHORT, remedy)
@@ -101,7 +104,8 @@ def _asked_for(segmentations: Sequence[Segmentation], label: str) -> Structure:
             found.append(merged(by_label(segmentation, label)))
     if not found:
         return replace(unnamed(1), name=label)
-    structure, parts = _typical(found), [part.strip() for part in label.split("+")]
+    parts = [part.strip() for part in label.split("+")]
+    structure = _typical(found, shared=any(part.isdecimal() for part in parts))
     if not is_named(structure) and all(part.isdecimal() for part in parts):
         return replace(unnamed(*map(int, parts)), color=structure.color)
     return structure
@@ -129,7 +133,8 @@ def _typical(structures: Sequence[Structure], *, shared: bool = True) -> Structu
     named = [one for one in structures if is_named(one)]
     name = _commonest(one.name for one in named) if named else ""
     same = [one for one in named if name_key(one.name) == name_key(name)]
-    if not same or (shared and 2 * len(same) <= len(named)):
+    alone = len(same) == 1 < len(structures)
+    if not same or (shared and (alone or 2 * len(same) <= len(named))):
         merges = [one.name for one in structures if not is_named(one) and "+" in one.name]
         name, same = _commonest(merges or [unnamed(value).name]), list(structures)
     terminology = _commonest([one.terminology for one in same if one.terminology] or [""])
