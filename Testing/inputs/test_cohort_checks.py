@@ -314,3 +314,9 @@ def test_a_name_that_one_case_gives_to_nameless_labels_is_not_kept(tmp_path, cou
     expected = [f"Label {one}" for one in label or "12"[:count]]
     assert [structure.name for structure in result.structures] == expected
     assert len(result.cases) == 3
+
+
+def test_an_atlas_with_too_many_structures_is_told_to_choose_some():
+    atlas = image_of(np.kron(np.arange(1, 301).reshape(15, 20), np.ones((4, 4))).astype(np.int16))
+    (problem,) = check([Case(name, None, atlas) for name in "abc"])
+    assert problem.fatal and "300 structures" in problem.cause and "--label" in problem.remedy

@@ -87,7 +87,8 @@ def survey(
 
     failed = {problem.case for problem in problems if problem.fatal}
     keyed = []
-    for reading in (reading for reading in readings if reading.case.name not in failed):
+    usable = labels.keys() | points.keys()
+    for reading in (one for one in readings if one in usable and one.case.name not in failed):
         source = reading.case.scan
         scan = None if source is None else partial(read_scan, source, spacing=spacing)
         volume, view = labels.get(reading, (None, None))
