@@ -104,3 +104,10 @@ def test_lists_pair_by_name_if_they_can_and_else_by_position():
     assert all(case.labels is image for case, image in zip(in_order, images, strict=True))
     with pytest.raises(InputError, match=r"differ in length \(scan: 2, labels: 1\)"):
         find_cases(images, images[:1])
+
+
+def test_lists_with_gaps_never_give_a_scan_the_labels_named_for_another():
+    cases = find_cases(["a.nii", "b.nii", "c.nii"], ["b_seg.nii", "c_seg.nii", "d_seg.nii"])
+    assert [case.labels for case in cases if case.scan] == [None, "b_seg.nii", "c_seg.nii"]
+    in_order = find_cases(["a.nii", "b.nii", "c.nii"], ["a.nrrd", "y.nrrd", "z.nrrd"])
+    assert [case.labels for case in in_order] == ["a.nrrd", "y.nrrd", "z.nrrd"]

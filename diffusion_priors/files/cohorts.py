@@ -52,7 +52,10 @@ def find_cases(
         return _by_name(found)
     if all(_distinct(named) for named in found.values()):
         cases = _by_name(found)
-        if len(complete(cases)) > len(cases) / 2:
+        paired = {tuple(getattr(case, role) for role in found) for case in complete(cases)}
+        in_order = zip(*([source for _, source in named] for named in found.values()), strict=False)
+        # Position must not part two files that have one name.
+        if len(paired) > len(cases) / 2 or paired.difference(in_order):
             return cases
     return _by_position(found)
 
