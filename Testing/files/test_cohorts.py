@@ -111,3 +111,8 @@ def test_lists_with_gaps_never_give_a_scan_the_labels_named_for_another():
     assert [case.labels for case in cases if case.scan] == [None, "b_seg.nii", "c_seg.nii"]
     in_order = find_cases(["a.nii", "b.nii", "c.nii"], ["a.nrrd", "y.nrrd", "z.nrrd"])
     assert [case.labels for case in in_order] == ["a.nrrd", "y.nrrd", "z.nrrd"]
+
+
+def test_row21_a_name_in_another_encoding_is_refused_by_name():
+    with pytest.raises(InputError, match=r"Zo\?\.nii: .*not UTF-8"):
+        find_cases(None, ["Zo\udceb.nii"])

@@ -1,5 +1,6 @@
 """Scans, labels and landmarks, paired into cases."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -97,7 +98,7 @@ def find_inputs(
     named = _whole_series(named)
     named = list({path.resolve(): (name, path) for name, path in named}.values())
     named = one_contrast(named, channel) if role == "scan" else named
-    _require_distinct(named)
+    _require_usable_names(named)
     return dict(named)
 
 
@@ -150,7 +151,12 @@ def _distinct(named: _Named) -> bool:
     return len({exact_key(name) for name, _ in named if name}) == len(named)
 
 
-def _require_distinct(named: _Named) -> None:
+def _require_usable_names(named: _Named) -> None:
+    for _, path in named:
+        # Python keeps bytes of another encoding as surrogates, which ITK and tables cannot take.
+        if re.search("[\ud800-\udfff]", name := formats.name_of(path)):
+            shown = name.encode(errors="replace").decode()
+            raise InputError(f"{shown}: its path has letters that are not UTF-8. Rename it.")
     counts = Counter(exact_key(name) for name, _ in named)
     if twice := [formats.name_of(path) for name, path in named if counts[exact_key(name)] > 1]:
         raise InputError(
@@ -162,7 +168,7 @@ def _by_name(found: dict[Role, _Named]) -> list[Case]:
     """Equal names pair first, then those that are equal but for words such as `_seg`."""
     cases: dict[str, dict[str, Any]] = {}
     for role, named in found.items():
-        _require_distinct(named)
+        _require_usable_names(named)
         keys = {exact_key(name) for name, _ in named}
         waiting: dict[str, list[str]] = {}
         for key in cases.keys() - keys:
