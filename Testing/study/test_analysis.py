@@ -6,7 +6,7 @@ import SimpleITK as sitk
 from Harness.fixtures import scene  # noqa: F401
 from scipy import stats
 from scipy.spatial.transform import Rotation
-from study.batches import rows_in
+from study.batches import files_in, rows_in
 from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkIOLegacy import vtkPolyDataReader
 
@@ -17,6 +17,7 @@ from diffusion_priors.files.markups import read_landmarks, write_landmarks
 from diffusion_priors.files.meshes import read_surface
 from diffusion_priors.files.tables import write_table
 from diffusion_priors.geometry.anatomy import Landmarks
+from diffusion_priors.study import analysis
 from diffusion_priors.study.analysis import analyze
 from diffusion_priors.study.analysis_inputs import gather
 from diffusion_priors.study.sheet import Row
@@ -233,3 +234,25 @@ def test_a_table_that_cannot_be_tested_is_refused_before_any_work(
     with pytest.raises(InputError, match=cause):
         analyze(folder, tmp_path / "out", table=path, **options)
     assert not (tmp_path / "out").exists()
+
+
+def test_inputs_are_never_replaced_even_with_overwrite(tmp_path):
+    meshes = skulls(tmp_path, [0] * 6).rename(tmp_path / "meshes")
+    groups = table(tmp_path / "out", group=["a", "b"] * 3).rename(tmp_path / "out/sizes.csv")
+    before = files_in(tmp_path)
+    for output in (tmp_path, tmp_path / "out"):
+        with pytest.raises(InputError, match="would replace the input"):
+            analyze(meshes, output, table=groups, overwrite=True)
+    assert files_in(tmp_path) == before
+
+
+def test_any_edited_file_is_refused_before_the_work(tmp_path, monkeypatch):
+    folder, path = skulls(tmp_path, [0] * 6), table(tmp_path, group=["a", "b/c"] * 3)
+    analyze(folder, tmp_path / "out", table=path, permutations=19)
+    monkeypatch.setattr(analysis, "prepare", lambda *_, **__: pytest.fail("The work began."))
+    for name, content in files_in(tmp_path / "out").items():
+        if not name.startswith("."):
+            (tmp_path / "out" / name).write_text("mine")
+            with pytest.raises(InputError, match="--overwrite"):
+                analyze(folder, tmp_path / "out", table=path)
+            (tmp_path / "out" / name).write_bytes(content)

@@ -1,10 +1,11 @@
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 import SimpleITK as sitk
-from study.batches import rows_in
+from study.batches import files_in, rows_in
 
 from diffusion_priors import InputError, ShapePrior, WaveletPrior
 from diffusion_priors.cli.main import main
@@ -78,3 +79,11 @@ def test_a_rerun_replaces_our_own_files_but_refuses_an_edited_one_at_once(
     monkeypatch.setattr(ShapePrior, "fit_cases", lambda *_, **__: pytest.fail("Training began."))
     with pytest.raises(InputError, match=r"summary\.csv.*--overwrite"):
         evaluate(ShapePrior(), cases, tmp_path, folds=2)
+
+
+def test_reference_labels_are_never_replaced_even_with_overwrite(cohort_2d, tmp_path):
+    labels = shutil.copytree(cohort_2d / "train/labels", tmp_path / "segmentations")
+    before = files_in(tmp_path)
+    with pytest.raises(InputError, match=r"would replace the input .*case000\.seg\.nrrd"):
+        evaluate(ShapePrior(), find_cases(None, labels), tmp_path, folds=2, overwrite=True)
+    assert files_in(tmp_path) == before

@@ -18,12 +18,12 @@ from ..models.prior import Prior
 from ..models.wavelet_prior import WaveletPrior
 from ..progress import Progress, part, silent
 from . import analysis_names as names
-from .analysis_files import write_comparison, write_shapes
+from .analysis_files import files_to_write, write_comparison, write_shapes
 from .analysis_inputs import Inputs, gather, paths_of
 from .analysis_report import write_analysis_report
 from .comparison import Comparison, compare, linear_model
 from .design import NO_TABLE, USUAL_PREDICTOR, read_design
-from .ledger import Entry, contents, refuse_to_replace, start_writing
+from .ledger import Entry, contents, start_writing
 from .report import REPORT, require_report_packages
 from .shapes import Shapes, examples_for, measure_shapes
 
@@ -81,7 +81,13 @@ def analyze(
         )
         notes += design.notes + linear_model(design).cautions()
     if output is not None:
-        _prepare_output(Path(output), inputs, overwrite)
+        _require_apart(Path(output), inputs)
+        require_report_packages()
+        sources = [source for case in cases for source in (case.labels, case.landmarks)]
+        Entry.read(Path(output), names.LEDGER).require_room(
+            [REPORT, *files_to_write(cases, design)], [table, *sources], overwrite=overwrite
+        )
+        start_writing(Path(output))
 
     if model:
         examples = examples_for(model, cases, labels, spacing, part(progress, 0, 0.05))
@@ -150,16 +156,10 @@ def _require_suitable(model: Prior, cases: list[Case], labels: list[str]) -> Non
         )
 
 
-def _prepare_output(output: Path, inputs: Inputs, overwrite: bool) -> None:
+def _require_apart(output: Path, inputs: Inputs) -> None:
     folders = {(path if path.is_dir() else path.parent).resolve() for path in paths_of(inputs)}
     if output.resolve() in folders:
         raise InputError(
             f"{output} holds the inputs, and the meshes written there would later be taken for "
             "cases. Choose another output folder."
         )
-    require_report_packages()
-    if not overwrite:
-        entry = Entry.read(output, names.LEDGER)
-        expected = [REPORT, names.COORDINATES, names.POINTS, names.SIZES]
-        refuse_to_replace(entry.in_the_way(expected))
-    start_writing(output)

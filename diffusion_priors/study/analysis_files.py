@@ -1,11 +1,12 @@
 """The tables, meshes and maps of an analysis, for Slicer and for other programs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 
+from ..files.cohorts import Case
 from ..files.markups import write_landmarks
 from ..files.meshes import write_surface
 from ..files.planes import points_in_space
@@ -14,7 +15,8 @@ from ..geometry.anatomy import Landmarks
 from ..geometry.surfaces import Surface
 from ..geometry.volume import Array
 from . import analysis_names as names
-from .comparison import ALPHA, Comparison, Difference
+from .comparison import ALPHA, Comparison, Difference, levels_of
+from .design import Design
 from .shapes import Shapes
 from .statistics import Tests
 
@@ -23,6 +25,17 @@ _SIDES = np.array(
     [side[:: (-1) ** sum(side)] for side in map(list, product((0, 3), (1, 4), (2, 5)))]
 )[:, ::-1]
 """With `_CORNERS`, an octahedron: a model cannot show a lone point."""
+
+
+def files_to_write(cases: Sequence[Case], design: Design | None) -> list[str]:
+    """Every name that an analysis may take within its folder."""
+    files = [names.COORDINATES, names.POINTS, names.SIZES]
+    stems = [names.MEAN, *(f"{names.MESHES}/{names.file_name(case.name)}" for case in cases)]
+    if design:
+        files += [names.TESTS, names.MODE_TESTS, names.POINT_TESTS, *names.MAPS.values()]
+        means = list(map(names.file_name, _mean_names(levels_of(design))))
+        stems += [f"{folder}/{mean}" for folder in names.MEANS.values() for mean in means]
+    return files + [stem + ending for stem in stems for ending in (".vtk", ".mrk.json")]
 
 
 def write_shapes(folder: Path, shapes: Shapes) -> None:
@@ -68,8 +81,8 @@ def write_comparison(folder: Path, shapes: Shapes, comparison: Comparison) -> No
     )
     for size, found in comparison.shape.items():
         _write_map(folder / names.MAPS[size], shapes, found, comparison.design.predictor.groups)
-        for number, (group, points) in enumerate(found.means.items(), 1):
-            _write_shape(folder / names.MEANS[size], f"{number}_{group[:60]}", shapes, points)
+        for name, points in zip(_mean_names(found.means), found.means.values(), strict=True):
+            _write_shape(folder / names.MEANS[size], name, shapes, points)
 
 
 def statistic_names(comparison: Comparison) -> list[str]:
@@ -91,6 +104,10 @@ def overall_rows(shapes: Shapes, comparison: Comparison) -> list[list[str | floa
         rows += rows_of_tests([f"shape {size}"], found.overall)
         rows.append(list(rows_of_tests(titles, found.points))[found.points.ranking[0]])
     return [*rows, *rows_of_tests(list(shapes.sizes), comparison.sizes)]
+
+
+def _mean_names(levels: Iterable[str]) -> list[str]:
+    return [f"{number}_{level[:60]}" for number, level in enumerate(levels, 1)]
 
 
 def _write_shape(folder: Path, name: str, shapes: Shapes, points: Array) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..progress import Progress
-from .ledger import Entry, refuse_to_replace, start_writing
+from .ledger import Entry, protect_inputs, refuse_to_replace, start_writing
 from .results import endings_of, entry_of, measured_again
 from .sheet import RESULTS, REVIEWED, Row, Sheet
 from .tasks import Product, Recipe, Task, input_digest
@@ -31,7 +31,10 @@ class BatchFolder:
 
     def plan(self, tasks: Sequence[Task], progress: Progress) -> list[Task]:
         """The tasks that need work. Refuses if one would replace a file of the user's."""
-        self._protect_inputs(tasks)
+        protect_inputs(
+            (self._folder / name for task in tasks for name in self._names(task)),
+            (self._recipe.model, self._recipe.hint, *(task.source for task in tasks)),
+        )
         todo, taken = [], []
         for index, task in enumerate(tasks):
             progress(index / len(tasks), "Looking for finished cases")
@@ -110,20 +113,6 @@ class BatchFolder:
 
     def _names(self, task: Task) -> list[str]:
         return [task.case + ending for ending in self._endings]
-
-    def _protect_inputs(self, tasks: Sequence[Task]) -> None:
-        inputs = {path.resolve() for path in (self._recipe.model, self._recipe.hint) if path}
-        inputs |= {task.source.resolve() for task in tasks}
-        for task in tasks:
-            for target in (self._folder / name for name in self._names(task)):
-                if target.exists() and (
-                    target.resolve() in inputs
-                    or (task.source.exists() and target.samefile(task.source))
-                ):
-                    raise InputError(
-                        f"The result of {task.case} would replace the input {target}. "
-                        "Choose another output folder."
-                    )
 
     def _is_finished(self, task: Task, entry: Entry) -> bool:
         return (

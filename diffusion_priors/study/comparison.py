@@ -55,6 +55,13 @@ def linear_model(design: Design) -> LinearModel:
     return LinearModel(predictor, np.hstack(covariates), design.people)
 
 
+def levels_of(design: Design) -> dict[str, Array]:
+    """The values of the linear model's predictor at which a mean shape is shown."""
+    if groups := design.predictor.groups:
+        return dict(zip(groups, np.eye(len(groups))[:, 1:], strict=True))
+    return {"low": -np.ones(1), "high": np.ones(1)}
+
+
 def compare(
     shapes: Shapes,
     design: Design,
@@ -66,12 +73,7 @@ def compare(
     model = linear_model(design)
     rows = [shapes.cases.index(case) for case in design.cases]
     test = partial(model.test, permutations=permutations, seed=seed)
-    groups, count = design.predictor.groups, model.degrees[0]
-    levels = (
-        dict(zip(groups, np.eye(count + 1)[:, 1:], strict=True))
-        if groups
-        else {"low": -np.ones(1), "high": np.ones(1)}
-    )
+    levels = levels_of(design)
     found = {
         name: _difference(
             points[rows], shapes.mesh, model, levels, test, part(progress, at / 2, (at + 1) / 2)

@@ -20,7 +20,7 @@ from ..models.prior import Prior
 from ..progress import Progress, part, silent
 from .evaluation_report import write_evaluation_report
 from .folds import Member, assign_folds, read_members
-from .ledger import Entry, contents, refuse_to_replace, start_writing
+from .ledger import Entry, contents, start_writing
 from .overlays import overlay
 from .report import REPORT, picture_uri, require_report_packages
 from .results import endings_of
@@ -68,9 +68,10 @@ def evaluate(
     fold_of = assign_folds(members, folds, model.seed)
     endings = endings_of(model.kind, examples.structures, "seg.nrrd")
     files = [f"{_HELD_OUT}/{name}{ending}" for name in names for ending in endings]
-    if not overwrite:
-        entry = Entry.read(output, "evaluate")
-        refuse_to_replace(entry.in_the_way([_SCORES, _SUMMARY, REPORT, *files]))
+    sources = [source for case in given for source in (case.scan, case.labels, case.landmarks)]
+    Entry.read(output, "evaluate").require_room(
+        [_SCORES, _SUMMARY, REPORT, *files], [table, *sources], overwrite=overwrite
+    )
     start_writing(output)
 
     scores: list[Score] = []

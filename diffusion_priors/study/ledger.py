@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
@@ -35,6 +36,23 @@ def refuse_to_replace(paths: Sequence[Path]) -> None:
             f"This would replace what may be your own work: {', '.join(map(str, paths[:5]))}"
             f"{more}. Choose another output, or pass --overwrite."
         )
+
+
+def protect_inputs(targets: Iterable[Path], inputs: Iterable[object]) -> None:
+    """Refuse to write over an input, even with --overwrite. Inputs in memory are passed over."""
+
+    def identity(path: Path) -> object:
+        """The same under any link or letter case, where the file system numbers its files."""
+        status = path.stat()
+        return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()
+
+    paths = (Path(source) for source in inputs if isinstance(source, str | PathLike))
+    given = {identity(path) for path in paths if path.exists()}
+    for target in targets:
+        if target.exists() and identity(target) in given:
+            raise InputError(
+                f"The results would replace the input {target}. Choose another output folder."
+            )
 
 
 def start_writing(folder: Path) -> None:
@@ -77,6 +95,14 @@ class Entry:
             if (path := self.folder / name).exists()
             and not (name in self.files and path.is_file() and digest(path) == self.files[name])
         ]
+
+    def require_room(
+        self, names: Sequence[str], inputs: Iterable[object], *, overwrite: bool
+    ) -> None:
+        """Refuse before the work if delivering these files would cost the user one of theirs."""
+        protect_inputs((self.folder / name for name in (*names, *self.files)), inputs)
+        if not overwrite:
+            refuse_to_replace(self.in_the_way(names))
 
     def edited(self) -> list[Path]:
         return self.in_the_way(self.files)
