@@ -94,3 +94,16 @@ def test_wrong_reviews_are_refused_by_name(model, scans, out):
     table.write_text(table.read_text("utf-8").replace("failed", "exclude"), "utf-8")
     with pytest.raises(InputError, match="line 2: 'exclude' is no status"):
         read_results(out)
+
+
+def test_an_acceptance_outlives_a_mistaken_run_that_is_cancelled(model, scans, out):
+    def cancel(done, step):
+        if step.startswith("0 of"):
+            raise KeyboardInterrupt
+
+    set_status(out, "a", "accepted")
+    before = read_results(out)
+    with pytest.raises(KeyboardInterrupt):
+        segment_batch(model, scans, out, mirror=True, progress=cancel)
+    assert segment_batch(model, scans, out).processed == []
+    assert read_results(out) == before

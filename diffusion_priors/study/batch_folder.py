@@ -58,6 +58,7 @@ class BatchFolder:
     def working_on(self, tasks: Sequence[Task]) -> Iterator[None]:
         start_writing(self._folder)
         for task in tasks:
+            self._remember_review(task)
             self._sheet.put(self._failure(task, _UNFINISHED))
         self._sheet.save()
         try:
@@ -114,6 +115,14 @@ class BatchFolder:
     def _names(self, task: Task) -> list[str]:
         return [task.case + ending for ending in self._endings]
 
+    def _remember_review(self, task: Task) -> None:
+        """If this run stops short of the case, its old result can come back as it was reviewed."""
+        rows, entry = self._sheet.cases.get(task.case, []), entry_of(self._folder, task.case)
+        statuses = {row.status for row in rows}
+        recorded = {Row(*row).status for row in entry.facts.get("rows", rows)}
+        if _hold_a_result(rows) and statuses != recorded and "excluded" not in statuses:
+            entry.update(rows=rows)
+
     def _is_finished(self, task: Task, entry: Entry) -> bool:
         return (
             entry.complete()
@@ -123,8 +132,7 @@ class BatchFolder:
 
     def _finished_rows(self, task: Task, entry: Entry) -> list[Row]:
         """The table's rows, or the ledger's if the table never got them."""
-        rows = self._sheet.cases.get(task.case)
-        if not rows or any(row.status == "failed" or row.message == _UNFINISHED for row in rows):
+        if not _hold_a_result(self._sheet.cases.get(task.case, [])):
             self._sheet.put([Row(*row) for row in entry.facts["rows"]])
         return self._sheet.cases[task.case]
 
@@ -146,6 +154,10 @@ class BatchFolder:
         names = [structure.name for structure in self._structures] or [""]
         message = " ".join(message.split())
         return [Row(task.case, name, None, None, None, "failed", message) for name in names]
+
+
+def _hold_a_result(rows: Sequence[Row]) -> bool:
+    return bool(rows) and all(row.status != "failed" and row.message != _UNFINISHED for row in rows)
 
 
 def _same_input(task: Task, entry: Entry) -> bool:
