@@ -5,6 +5,7 @@ import pytest
 from study.batches import copy_scans, draw_square, model, rows_in, scans, statuses  # noqa: F401
 
 from diffusion_priors import InputError
+from diffusion_priors.files.segmentations import read_labels, write_labels
 from diffusion_priors.study.analysis_inputs import gather
 from diffusion_priors.study.batch import segment_batch
 from diffusion_priors.study.results import (
@@ -107,3 +108,31 @@ def test_an_acceptance_outlives_a_mistaken_run_that_is_cancelled(model, scans, o
         segment_batch(model, scans, out, mirror=True, progress=cancel)
     assert segment_batch(model, scans, out).processed == []
     assert read_results(out) == before
+
+
+def test_a_name_that_a_spreadsheet_changed_does_not_undo_an_exclusion(model, cohort_2d, tmp_path):
+    scans, out = copy_scans(cohort_2d, tmp_path / "scans", ["1-2", "b"]), tmp_path / "out"
+    segment_batch(model, scans, out)
+    set_status(out, "1-2", "excluded")
+    table = out / "results.csv"
+    table.write_bytes(table.read_bytes().replace(b"\n1-2,", b"\n02-Jan,"))
+    for use in (gather, lambda out: segment_batch(model, scans, out)):
+        with pytest.raises(InputError, match="'02-Jan' but none for '1-2'"):
+            use(out)
+
+
+def test_a_correction_saved_beside_its_result_does_not_hide_the_other_cases(model, scans, tmp_path):
+    out = tmp_path / "out"
+    segment_batch(model, scans, out, format="nii.gz")
+    write_labels(out / "a.seg.nrrd", read_labels(out / "a.nii.gz"))
+    with pytest.raises(InputError, match="b, c would be left out"):
+        gather(out)
+
+
+def test_a_renamed_segment_is_not_measured_as_erased(model, scans, out):
+    path = out / "a.seg.nrrd"
+    path.write_bytes(path.read_bytes().replace(b"Name:=Body", b"Name:=Body, fixed"))
+    with pytest.raises(InputError, match="no 'Body', but it has 'Body, fixed'"):
+        set_status(out, "a", "corrected")
+    row = segment_batch(model, scans, out).rows[0]
+    assert (row.status, row.volume_mm3) == ("flagged", None) and row.quality

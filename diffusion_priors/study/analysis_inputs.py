@@ -14,6 +14,7 @@ from ..files.tables import fold, read_table
 from .analysis_names import LEDGER
 from .ledger import Entry
 from .report import REPORT
+from .results import files_of
 from .sheet import RESULTS, Row, Sheet
 
 Inputs: TypeAlias = str | PathLike[str] | Iterable[str | PathLike[str]] | Mapping[str, Any]
@@ -91,6 +92,14 @@ def _reviewed(found: dict[str, Path], given: list[Path]) -> tuple[dict[str, Path
         here = {stem_of(path): case for case, path in found.items() if path.parent == folder}
         matched = rows_of(list(here), [row.case for row in rows])
         case_of = {index: here[stem] for stem, indices in matched.items() for index in indices}
+        unseen = {row.case for at, row in enumerate(rows) if at not in case_of}
+        unseen -= {row.case for row in rows if row.status in _UNUSABLE}
+        if folder in given and (hidden := sorted(one for one in unseen if files_of(folder, one))):
+            raise InputError(
+                f"{folder}: other label maps lie beside the results and are named like them, so "
+                f"{', '.join(hidden[:5])} would be left out. Save each correction over its case's "
+                "own file, and move the other files out."
+            )
         for index, row in enumerate(rows):
             # A failed case has no file, but is worth a word if its whole batch was asked for.
             if row.status in listed and (index in case_of or folder in given):

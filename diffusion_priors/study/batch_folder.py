@@ -146,8 +146,11 @@ class BatchFolder:
             if not _same_input(task, entry):
                 rows = [row._replace(message=_OUTDATED) for row in rows]
         except InputError as error:
-            message = f"Edited, and so kept, but unreadable; --overwrite replaces it. {error}"
-            rows = [row._replace(status="flagged") for row in self._failure(task, message)]
+            message = f"Edited, and so kept, but not measured. {error}"
+            rows = [
+                row._replace(volume_mm3=None, area_mm2=None, status="flagged", message=message)
+                for row in rows
+            ]
         self._sheet.put(rows)
 
     def _failure(self, task: Task, message: str) -> list[Row]:

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..files.segmentations import read_labels
+from ..files.segments import read_segments
+from ..files.selection import by_structure
 from ..files.volumes import read_voxels, respaced
 from ..geometry.anatomy import Structure
 from ..geometry.volume import Volume
@@ -96,12 +98,25 @@ def measured_again(entry: Entry, rows: Sequence[Row]) -> list[Row]:
     structures = structures_of(entry)
     names = (structure.name for structure in structures)
     sizes = dict(zip(names, measure(read_labels(path, structures=structures)), strict=True))
+    if empty := [name for name, (volume, _) in sizes.items() if not volume]:
+        _require_no_strangers(path, structures, empty[0])
     return [
         row._replace(volume_mm3=sizes[row.structure][0], area_mm2=sizes[row.structure][1])
         if row.structure in sizes
         else row
         for row in rows
     ]
+
+
+def _require_no_strangers(path: Path, structures: Sequence[Structure], empty: str) -> None:
+    """A structure that was renamed must not be measured as erased."""
+    drawn = read_segments(path)
+    known = [segment for structure in structures for segment in by_structure(drawn, structure)]
+    if strangers := [one.structure.name for one in drawn.segments if one not in known]:
+        raise InputError(
+            f"{path}: it has no {empty!r}, but it has {strangers[0]!r}, which the model lacks. "
+            "Give the segment its name back, or remove it."
+        )
 
 
 def _files(entry: Entry) -> list[Path]:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from ..errors import InputError
+from ..files.folders import exact_key
 from ..files.tables import fold, read_table, write_table
 from .ledger import recorded_cases
 
@@ -40,6 +42,7 @@ class Sheet:
     def read(cls, folder: Path) -> "Sheet":
         table = read_table(folder / RESULTS, Row._fields)
         added = [i for i, name in enumerate(table.header) if fold(name) not in Row._fields]
+        recorded = recorded_cases(folder)
         sheet = cls(folder, added_columns=[table.header[i] for i in added])
         volumes, areas, qualities = (
             [None if math.isnan(value) else value for value in table.numbers(name).tolist()]
@@ -47,7 +50,7 @@ class Sheet:
         )
         rows = map(
             Row,
-            _as_recorded(table.column("case"), folder),
+            _as_recorded(table.column("case"), recorded),
             table.column("structure"),
             volumes,
             areas,
@@ -62,6 +65,7 @@ class Sheet:
                 )
             sheet.cases.setdefault(row.case, []).append(row)
             sheet.added_cells[row.case, row.structure] = [cells[i] for i in added]
+        sheet._require_names(recorded)
         return sheet
 
     def rows(self) -> list[Row]:
@@ -87,12 +91,23 @@ class Sheet:
             overwrite=True,
         )
 
+    def _require_names(self, recorded: set[str]) -> None:
+        """A spreadsheet saves 1-2 as a date, and its review would then count for no case."""
+        listed, known = (set(map(exact_key, cases)) for cases in (self.cases, recorded))
+        lost = sorted(case for case in recorded if exact_key(case) not in listed)
+        # A case that failed has a message, no size and no record.
+        done = (row.case for row in self.rows() if row.volume_mm3 is not None or not row.message)
+        strange = [case for case in done if exact_key(case) not in known]
+        if lost and strange:
+            raise InputError(
+                f"{self.folder / RESULTS} has a row for '{strange[0]}' but none for '{lost[0]}', "
+                "as when a spreadsheet takes names for dates or numbers. Restore the cases' "
+                "names, and open that column as text."
+            )
 
-def _as_recorded(cases: list[str], folder: Path) -> list[str]:
+
+def _as_recorded(cases: list[str], recorded: set[str]) -> list[str]:
     """A spreadsheet that has opened the table saves the case 007 as 7."""
-    if not any(map(str.isdecimal, cases)):
-        return cases
-    recorded = recorded_cases(folder)
     padded = {str(int(case)): case for case in sorted(recorded) if case.isdecimal()}
     return [case if case in recorded else padded.get(case, case) for case in cases]
 
