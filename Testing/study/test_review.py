@@ -65,7 +65,8 @@ def test_a_review_during_a_run_is_kept(model, scans, out):
     assert statuses(out)["a"] == "accepted"
 
 
-def test_a_table_saved_from_a_spreadsheet_keeps_its_reviews_and_columns(model, cohort_2d, tmp_path):
+@pytest.mark.parametrize("own", ["-1,5", "-0071234567891"])
+def test_a_table_from_a_spreadsheet_keeps_its_reviews_and_columns(model, cohort_2d, tmp_path, own):
     scans, out = copy_scans(cohort_2d, tmp_path / "scans", ["007", "010"]), tmp_path / "out"
     segment_batch(model, scans, out)
     before, rows = read_results(out), rows_in(out / "results.csv")
@@ -75,11 +76,11 @@ def test_a_table_saved_from_a_spreadsheet_keeps_its_reviews_and_columns(model, c
         for row in rows[::-1]:
             row |= {name: row[name].replace(".", ",") for name in Row._fields[2:5]}
             status = "Excluded" if row["case"] == "007" else row["status"]
-            writer.writerow(row | {"case": int(row["case"]), "status": status, "z score": "-1.5"})
+            writer.writerow(row | {"case": int(row["case"]), "status": status, "z score": own})
     assert sorted(row[:5] for row in read_results(out)) == sorted(row[:5] for row in before)
     segment_batch(model, scans, out, prior_weight=0)
     assert list(statuses(out)) == ["007", "010"] and statuses(out)["007"] == "excluded"
-    assert {row["z score"] for row in rows_in(out / "results.csv")} == {"-1.5"}
+    assert {row["z score"] for row in rows_in(out / "results.csv")} == {own}
 
 
 def test_wrong_reviews_are_refused_by_name(model, scans, out):

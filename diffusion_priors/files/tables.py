@@ -173,7 +173,7 @@ def write_table(
 
 def _cell(value: object) -> str:
     if isinstance(value, str):
-        return f"'{value}" if _FORMULA.match(value) else value
+        return f"'{value}" if _FORMULA.match(value) and not _NUMBER.fullmatch(value) else value
     if isinstance(value, float | np.floating):
         return "" if np.isnan(value) else f"{value:.9g}"
     return "" if value is None else str(value)

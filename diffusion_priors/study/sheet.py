@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -87,7 +86,7 @@ class Sheet:
         write_table(
             self.folder / RESULTS,
             [*Row._fields, *self.added_columns],
-            ([*row, *map(_signed_as_number, added(row))] for row in self.rows()),
+            ([*row, *added(row)] for row in self.rows()),
             overwrite=True,
         )
 
@@ -110,11 +109,3 @@ def _as_recorded(cases: list[str], recorded: set[str]) -> list[str]:
     """A spreadsheet that has opened the table saves the case 007 as 7."""
     padded = {str(int(case)): case for case in sorted(recorded) if case.isdecimal()}
     return [case if case in recorded else padded.get(case, case) for case in cases]
-
-
-def _signed_as_number(cell: str) -> str | float:
-    """Written as text, -3.5 would be guarded as a formula."""
-    with suppress(ValueError):
-        if cell.startswith("-"):
-            return float(cell)
-    return cell
