@@ -1,5 +1,6 @@
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from diffusion_priors import InputError, ShapePrior, WaveletPrior
 from diffusion_priors.cli.main import main
 from diffusion_priors.files.cohorts import find_cases
 from diffusion_priors.files.markups import read_landmarks
+from diffusion_priors.geometry.anatomy import Landmarks
 from diffusion_priors.study.evaluation import evaluate
 
 
@@ -87,3 +89,13 @@ def test_reference_labels_are_never_replaced_even_with_overwrite(cohort_2d, tmp_
     with pytest.raises(InputError, match=r"would replace the input .*case000\.seg\.nrrd"):
         evaluate(ShapePrior(), find_cases(None, labels), tmp_path, folds=2, overwrite=True)
     assert files_in(tmp_path) == before
+
+
+def test_landmarks_that_two_people_numbered_differently_are_scored(cohort_2d, tmp_path):
+    cases = find_cases(None, None, cohort_2d / "train/landmarks")[:6]
+    for at, case in enumerate(cases):
+        points = read_landmarks(case.landmarks).points
+        names = tuple(f"{'FL'[at % 2]}-{number}" for number in range(len(points)))
+        cases[at] = replace(case, landmarks=Landmarks(points, names))
+    scores = evaluate(WaveletPrior(), cases, tmp_path, folds=2).scores
+    assert len(scores) == 6 and max(score.mean_distance_mm for score in scores) < 3

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..files.cohorts import Case, complete
+from ..files.markups import match_landmarks
 from ..files.selection import Labels
 from ..files.tables import write_table
 from ..files.volumes import Spacing
@@ -120,7 +121,9 @@ def _try_case(
     reference = _reference(example, examples, model)
     landmarks = None
     if example.landmarks is not None:
-        landmarks = Landmarks(example.landmarks, examples.landmark_names)
+        # A fold may agree on other names than the whole cohort does.
+        own, names = Landmarks(example.landmarks, examples.landmark_names), model.landmark_names
+        landmarks = Landmarks(match_landmarks(own, names, case.name), names)
     found, placed = None, None
     quality: Sequence[float] = ()
     try:
