@@ -152,13 +152,12 @@ def test_a_turned_box_from_slicer_gives_its_corners(slicer, tmp_path, ras):
     np.testing.assert_allclose(ordered(hint), expected, atol=1e-6)
 
 
-@pytest.mark.parametrize("ours", [".vtk", ".vtp"])
-def test_row42_surfaces_go_to_slicer_and_come_back_in_each_format(slicer, tmp_path, ours):
+def test_row42_surfaces_go_to_slicer_and_come_back_in_each_format(slicer, tmp_path):
     scan = read_scan(IMAGE)
     surface = contour(scan.with_array(1.5 - scan.array.astype(np.float32)))
     values = np.arange(len(surface.points)) / 8
-    write_surface(tmp_path / f"ours{ours}", surface, scalars={"p value": values})
-    node = slicer.modules.models.logic().AddModel(str(tmp_path / f"ours{ours}"))
+    write_surface(tmp_path / "ours.vtk", surface, scalars={"p value": values})
+    node = slicer.modules.models.logic().AddModel(str(tmp_path / "ours.vtk"))
     points = slicer.util.arrayFromModelPoints(node) * FLIP
     np.testing.assert_allclose(points, surface.points, atol=1e-4)
     np.testing.assert_allclose(slicer.util.arrayFromModelPointData(node, "p value"), values)

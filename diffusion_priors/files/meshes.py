@@ -64,35 +64,18 @@ def surface_mask(surface: Surface, name: str) -> Volume:
 
 
 def write_surface(
-    path: str | PathLike[str],
-    surface: Surface,
-    *,
-    scalars: Mapping[str, Array] | None = None,
-    overwrite: bool = False,
+    path: str | PathLike[str], surface: Surface, *, scalars: Mapping[str, Array] | None = None
 ) -> None:
-    """Write `.vtk` or `.vtp`. `scalars` have a value or a vector for each point."""
-    from vtkmodules.vtkCommonCore import vtkStringArray
+    """Write a `.vtk` file. `scalars` have a value or a vector for each point."""
     from vtkmodules.vtkIOLegacy import vtkPolyDataWriter
-    from vtkmodules.vtkIOXML import vtkXMLPolyDataWriter
 
-    mesh = _mesh_of(surface, scalars or {})
-    if suffix_of(Path(path)) == ".vtk":
-        writer = vtkPolyDataWriter()
-        writer.SetHeader("Diffusion Priors output. SPACE=LPS")
-        writer.SetFileVersion(42)  # The version that other tools read.
-    elif suffix_of(Path(path)) == ".vtp":
-        writer = vtkXMLPolyDataWriter()
-        writer.SetDataModeToBinary()
-        space = vtkStringArray()
-        space.SetName("SPACE")
-        space.InsertNextValue("LPS")
-        mesh.GetFieldData().AddArray(space)
-    else:
-        raise InputError(f"{path}: a surface cannot be written so. End the name in .vtk or .vtp.")
-    writer.SetInputData(mesh)
+    writer = vtkPolyDataWriter()
+    writer.SetHeader("Diffusion Priors output. SPACE=LPS")
+    writer.SetFileVersion(42)  # The version that other tools read.
+    writer.SetInputData(_mesh_of(surface, scalars or {}))
     writer.WriteToOutputStringOn()
     writer.Write()
-    with whole_file(path, overwrite) as temporary:
+    with whole_file(path) as temporary:
         temporary.write_bytes(writer.GetOutputString().encode())
 
 

@@ -6,7 +6,6 @@ import math
 import platform
 from collections.abc import Mapping, Sequence
 from importlib import import_module
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -27,10 +26,8 @@ def require_report_packages() -> None:
             raise InputError(f"Reports need {name}. Install it with: pip install {name}") from None
 
 
-def write_page(
-    path: str | PathLike[str], template: str, *, overwrite: bool = False, **context: Any
-) -> None:
-    with whole_file(Path(path), overwrite=overwrite) as temporary:
+def write_page(path: Path, template: str, **context: Any) -> None:
+    with whole_file(path) as temporary:
         temporary.write_bytes(render_page(template, **context))
 
 
