@@ -87,9 +87,41 @@ def test_an_edit_of_a_nifti_result_is_saved_as_nifti(user, app, model_file, coho
     edited = data.labels_of(node, scan)
     edited[:, :, :9] = 0
     data.paint(node, scan, "Body", edited == 1)
+    app.answers.append(False)
+    user.click("excludeButton")
+    assert "Discard your corrections" in app.dialogs.pop()
     user.click("acceptButton")
     saved = sitk.GetArrayFromImage(sitk.ReadImage(tmp_path / "case100.nii.gz"))
     assert np.array_equal(saved, edited) and body_rows(tmp_path)["case100"]["status"] == "corrected"
+
+
+@pytest.mark.parametrize("kind", ["shape"])
+def test_only_the_result_on_show_can_be_accepted(user, model_file, cohort_3d, tmp_path):
+    def segment(folder, *options):
+        source = cohort_3d / "test/images/case100.nrrd"
+        main(["segment", str(model_file), str(source), "-o", str(tmp_path / folder), *options])
+
+    def shown():
+        return data.labels_of(*map(slicer.util.getNode, ("case100 segmentation*", "case100")))
+
+    segment("first")
+    shutil.copytree(tmp_path / "first", tmp_path / "second")
+    user.enter(batchOutput=tmp_path / "first")
+    user.click("nextButton")
+    user.enter(batchOutput=tmp_path / "second")
+    assert not user["acceptButton"].enabled
+    user.click_row("reviewTable", 0)
+    assert user["acceptButton"].enabled
+
+    before = shown()
+    segment("second", "--mirror")
+    user.widget.enter()
+    assert not user["acceptButton"].enabled
+    user.click("nextButton")
+    assert not np.array_equal(shown(), before)
+    user.click("acceptButton")
+    statuses = [body_rows(tmp_path / name)["case100"]["status"] for name in ("first", "second")]
+    assert statuses == ["ok", "accepted"]
 
 
 @pytest.mark.parametrize("kind", ["shape"])

@@ -14,7 +14,7 @@ from ..tasks import Aside, Worker
 from ..workspace import Workspace
 from .bench import Bench
 from .dialogs import confirm, open_segment_editor
-from .panel import HERE, Panel, full_path, stamp_of
+from .panel import HERE, Panel, full_path, stamp_of, typed_path
 from .review import CaseInReview
 
 
@@ -30,7 +30,7 @@ class BatchPanel(Panel):
         self.on(ui.reviewTable, self._open_clicked, "cellClicked(int,int)")
         self.on(ui.nextButton, lambda: self._open(self._next()))
         self.on(ui.acceptButton, lambda: bench.run(_("Saving the review"), self._accept))
-        self.on(ui.excludeButton, lambda: bench.run(_("Saving the review"), self._exclude))
+        self.on(ui.excludeButton, self._exclude)
         self.on(ui.reviewPointsButton, lambda: bench.run(_("Preparing to correct"), self._correct))
         self.on(ui.reviewEditButton, self._edit)
 
@@ -42,19 +42,29 @@ class BatchPanel(Panel):
         self.enable(ui.batchButton, no_model, no_folders and _("Choose both folders."))
         self.enable_report(ui.batchReportButton, ui.batchOutput)
         self.enable(ui.nextButton, self._next() is None and _("No case is left to review."))
-        closed = self.case.name is None and _("Press Next, or click a case.")
+        current = self._current()
+        closed = current is None and _("Press Next, or click a case.")
         self.enable(ui.acceptButton, closed)
         self.enable(ui.excludeButton, closed)
         no_labels = self.case.nodes.segmentation is None and _("The result has only landmarks.")
         self.enable(ui.reviewPointsButton, closed, no_model, no_labels)
         self.enable(ui.reviewEditButton, closed, no_labels)
-        if self.case.name in self._worst:
-            ui.reviewTable.selectRow(list(self._worst).index(self.case.name))
+        if current is None:
+            ui.reviewTable.clearSelection()
+        else:
+            ui.reviewTable.selectRow(list(self._worst).index(current))
+
+    def _current(self) -> str | None:
+        """The open case, if it is the table's and not another folder's or an earlier run's."""
+        case = self.case
+        if case.name not in self._worst or case.folder != typed_path(self.ui.batchOutput):
+            return None
+        return case.name if not case.outdated() or case.edited() else None
 
     def _read_results(self) -> None:
         """Each case's worst row, with the failed cases last."""
-        folder = self.ui.batchOutput.currentPath
-        stamp = folder and stamp_of(Path(folder, RESULTS))
+        folder = typed_path(self.ui.batchOutput)
+        stamp = self.ui.batchOutput.currentPath and stamp_of(folder / RESULTS)
         if not self.is_new(self.ui.batchOutput, stamp):
             return
         try:
@@ -71,8 +81,8 @@ class BatchPanel(Panel):
 
     def _next(self) -> str | None:
         """The first case to review after the open one, going round."""
-        cases = list(self._worst)
-        at = cases.index(self.case.name) if self.case.name in cases else -1
+        cases, current = list(self._worst), self._current()
+        at = -1 if current is None else cases.index(current)
         waiting = cases[at + 1 :] + cases[: max(at, 0)]
         done = (*REVIEWED, "failed")
         return next((case for case in waiting if self._worst[case].status not in done), None)
@@ -99,12 +109,15 @@ class BatchPanel(Panel):
         case = list(self._worst)[self.ui.reviewTable.currentRow()]
         if self._worst[case].status == "failed":
             self.bench.say(self._worst[case].message)
-        elif case != self.case.name and self.bench.job is None:
+        elif case != self._current() and self.bench.job is None:
             self._open(case)
 
-    def _open(self, case: str | None) -> None:
+    def _may_leave(self) -> bool:
         question = _("Discard your corrections to {case}? Accept would save them.")
-        if not self.case.edited() or confirm(question.format(case=self.case.name)):
+        return not self.case.edited() or confirm(question.format(case=self.case.name))
+
+    def _open(self, case: str | None) -> None:
+        if self._may_leave():
             self.bench.run(_("Loading the case"), lambda files: self._load(case))
         else:
             self.parameters.restore()
@@ -122,8 +135,9 @@ class BatchPanel(Panel):
             yield from self.case.save(files)
         return (yield from self._record("corrected" if corrected else "accepted"))
 
-    def _exclude(self, files: Workspace) -> Steps:
-        return (yield from self._record("excluded"))
+    def _exclude(self) -> None:
+        if self._may_leave():
+            self.bench.run(_("Saving the review"), lambda files: self._record("excluded"))
 
     def _record(self, status: str) -> Steps:
         following = self._next()

@@ -1,5 +1,6 @@
 """The base of every tab, and the small chores of filling widgets."""
 
+import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from stat import S_ISREG
@@ -109,18 +110,23 @@ class Panel:
         self.parameters.bind(*edits)
 
     def bind_report(self, button: Widget, edit: Widget) -> None:
-        self.on(button, lambda: _open(Path(edit.currentPath, REPORT)))
+        self.on(button, lambda: _open(typed_path(edit) / REPORT))
 
     def enable_report(self, button: Widget, edit: Widget) -> None:
-        there = edit.currentPath and stamp_of(Path(edit.currentPath, REPORT))
+        there = edit.currentPath and stamp_of(typed_path(edit) / REPORT)
         self.enable(button, not there and _("The folder has no report yet."), during_job=True)
+
+
+def typed_path(edit: Widget) -> Path:
+    # Path.expanduser raises for a name that is still being typed.
+    return Path(os.path.expanduser(edit.currentPath))  # noqa: PTH111
 
 
 def full_path(edit: Widget) -> str | None:
     """What the user typed or chose. A relative path would land wherever Slicer was started."""
     if not edit.currentPath:
         return None
-    path = Path(edit.currentPath).expanduser()
+    path = typed_path(edit)
     if not path.is_absolute():
         raise InputError(_("{path}: give the whole path, or browse to it.").format(path=path))
     return str(path)

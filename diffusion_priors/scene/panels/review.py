@@ -58,6 +58,11 @@ class CaseInReview:
         """Whether the nodes have changed since they were loaded or saved."""
         return self.name is not None and self._state() != self._parameters.get("reviewState")
 
+    def outdated(self) -> bool:
+        """Whether a batch has replaced the result since it was loaded."""
+        files = entry_of(self.folder, str(self.name)).files
+        return bool(files != self._parameters.get("reviewFiles"))
+
     def was_corrected(self) -> bool:
         return bool(entry_of(self.folder, str(self.name)).edited())
 
@@ -77,7 +82,7 @@ class CaseInReview:
         if landmarks is not None:
             markups, model = add_markups(f"{case} landmarks"), self._bench.model
             write_points(markups, landmarks, len(model.landmark_names) if model else 0)
-        self._parameters.store(reviewFolder=str(folder), reviewCase=case)
+        self._parameters.store(reviewFolder=str(folder), reviewCase=case, reviewFiles=entry.files)
         self._parameters.refer(
             reviewScan=scan, reviewSegmentation=segmentation, reviewMarkups=markups
         )

@@ -18,7 +18,7 @@ from ..surfaces import colour_by, load_hidden
 from ..tasks import Worker
 from ..workspace import Workspace
 from .bench import Bench
-from .panel import HERE, Panel, full_path, stamp_of
+from .panel import HERE, Panel, full_path, stamp_of, typed_path
 from .stage import put_on_stage
 from .train import TrainPanel
 
@@ -73,7 +73,7 @@ class StudyPanel(Panel):
         return self.parameters.reference(list(_MAPS)[self.ui.sizeBox.checked])
 
     def _read_columns(self) -> None:
-        path = Path(self.ui.tablePath.currentPath)
+        path = typed_path(self.ui.tablePath)
         stamp = stamp_of(path)
         if self.is_new(self.ui.tablePath, stamp):
             try:
