@@ -59,8 +59,12 @@ class qMRMLNodeComboBox(StandIn, QtWidgets.QWidget):
             self._scene.RemoveObserver(observer)
         self._scene, self._observers = scene, []
         if scene is not None:
-            for event in (scene.NodeAddedEvent, scene.NodeRemovedEvent, scene.EndImportEvent):
-                self._observers.append(scene.AddObserver(event, lambda *_: self._choose_again()))
+            self._observers = [
+                scene.AddObserver(scene.NodeAddedEvent, lambda *_: self._choose_again()),
+                scene.AddObserver(scene.NodeRemovedEvent, lambda *_: self._choose_again()),
+                # The real one rebuilds its rows then, and loses its choice.
+                scene.AddObserver(scene.EndImportEvent, lambda *_: self.setCurrentNode(None)),
+            ]
         self.setEnabled(scene is not None)
         self._choose_again()
 
@@ -72,10 +76,11 @@ class qMRMLNodeComboBox(StandIn, QtWidgets.QWidget):
         self._nodes = [None] * self.noneEnabled + [each for each in nodes if self._lists(each)]
         if node not in self._nodes:
             node = self._nodes[0] if self._nodes else None
+        row = self._box.currentIndex()
         self._box.clear()
         self._box.addItems(each.GetName() if each else self.noneDisplay for each in self._nodes)
         self._box.setCurrentIndex(self._nodes.index(node) if self._nodes else -1)
-        if node is not self._current:
+        if node is not self._current or row != self._box.currentIndex():
             self._current = node
             self.currentNodeChanged.emit(node)
 
@@ -109,11 +114,11 @@ class qMRMLPlotView(QtWidgets.QWidget):
 
 
 class ctkPathLineEdit(StandIn, QtWidgets.QWidget):
-    SIGNALS = ("currentPathChanged(QString)",)
+    SIGNALS = ("currentPathChanged(QString)", "validInputChanged(bool)")
     Dirs = 0x001
     currentPathChanged = pyqtSignal(str)
+    validInputChanged = pyqtSignal(bool)
     filters = stored(int, "filters", 0)
-    nameFilters = stored("QStringList", "nameFilters", [])
     showHistoryButton = stored(bool, "showHistoryButton", True)
     currentPath = pyqtProperty(
         str, lambda self: self._edit.text(), lambda self, path: self._edit.setText(path), user=True
@@ -121,11 +126,19 @@ class ctkPathLineEdit(StandIn, QtWidgets.QWidget):
 
     def __init__(self, parent=None):
         super().__init__(parent)
-        self._edit = QtWidgets.QLineEdit()
-        self._edit.textChanged.connect(self.currentPathChanged)
+        self._edit, self._valid = QtWidgets.QLineEdit(), False
+        self._edit.textChanged.connect(self._announce)
         browse = QtWidgets.QToolButton()
         browse.setText("...")
         self._fill_with(self._edit, browse)
+
+    def _announce(self, path):
+        """The real one's validator takes no empty text, which is then not sent as a path."""
+        was_valid, self._valid = self._valid, bool(path)
+        if self._valid:
+            self.currentPathChanged.emit(path)
+        if self._valid != was_valid:
+            self.validInputChanged.emit(self._valid)
 
 
 class ctkCollapsibleButton(StandIn, QtWidgets.QAbstractButton):

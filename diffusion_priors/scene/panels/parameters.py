@@ -13,7 +13,8 @@ from ..timers import one_shot
 Widget = Any
 _SELECTOR = "qMRMLNodeComboBox"
 _VALUES = {
-    "ctkPathLineEdit": ("currentPath", "currentPathChanged(QString)"),
+    # An emptied field is not valid input, and sends only the second signal.
+    "ctkPathLineEdit": ("currentPath", "currentPathChanged(QString)", "validInputChanged(bool)"),
     "QCheckBox": ("checked", "toggled(bool)"),
     "QComboBox": ("currentText", "currentIndexChanged(int)"),
     "QDoubleSpinBox": ("value", "valueChanged(double)"),
@@ -31,13 +32,15 @@ class Parameters(slicer.util.VTKObservationMixin):
         self._node: Node | None = None
         self._defaults: list[tuple[Widget, Any]] = []
         self._selectors: list[Widget] = []
-        self._quiet = self._closed = False
+        self._quiet = self._closed = self._importing = False
         self._soon = one_shot(self.restore)
         scene = slicer.mrmlScene
         for event in (scene.EndCloseEvent, scene.EndImportEvent, scene.EndBatchProcessEvent):
             self.follow(scene, event)
         self.follow(scene, scene.NodeRemovedEvent)
         self.addObserver(scene, scene.NodeAboutToBeRemovedEvent, self._let_go, priority=100.0)
+        for event in (scene.StartImportEvent, scene.EndImportEvent):
+            self.addObserver(scene, event, self._on_import, priority=-100.0)
 
     @property
     def node(self) -> Node:
@@ -73,11 +76,12 @@ class Parameters(slicer.util.VTKObservationMixin):
             if widget.className() == _SELECTOR:
                 widget.setMRMLScene(slicer.mrmlScene)
                 self._selectors.append(widget)
-                signal = "currentNodeChanged(vtkMRMLNode*)"
+                signals = ["currentNodeChanged(vtkMRMLNode*)"]
             else:
-                name, signal = _VALUES[widget.className()]
+                name, *signals = _VALUES[widget.className()]
                 self._defaults.append((widget, getattr(widget, name)))
-            widget.connect(signal, self._keeper(widget, then))
+            for signal in signals:
+                widget.connect(signal, self._keeper(widget, then))
 
     def follow(self, source: Any, event: int) -> None:
         self.addObserver(source, event, self._restore_soon)
@@ -106,22 +110,29 @@ class Parameters(slicer.util.VTKObservationMixin):
 
     def _busy(self) -> bool:
         # Selectors choose for themselves while a scene closes or loads.
-        return self._quiet or self._closed or bool(slicer.mrmlScene.IsBatchProcessing())
+        loading = self._importing or bool(slicer.mrmlScene.IsBatchProcessing())
+        return self._quiet or self._closed or loading
 
     def _keeper(self, widget: Widget, then: Callable[[], None]) -> Callable[[], None]:
         def keep() -> None:
             if self._busy():
                 return
-            if widget.className() == _SELECTOR:
-                self.refer(**{widget.objectName: widget.currentNode()})
-            else:
+            if widget.className() != _SELECTOR:
                 self.set(widget.objectName, getattr(widget, _VALUES[widget.className()][0]))
+            elif widget.currentNode() is self.reference(widget.objectName):
+                return  # A selector also signals when its node is renamed or changes its row.
+            else:
+                self.refer(**{widget.objectName: widget.currentNode()})
             then()
 
         return keep
 
     def _restore_soon(self, caller: object, event: str) -> None:
         self._soon.start(0)
+
+    def _on_import(self, scene: Any, event: str) -> None:
+        """Selectors drop their choice at the end of an import, so this runs after them."""
+        self._importing = bool(scene.IsImporting())
 
     @vtk.calldata_type(vtk.VTK_OBJECT)
     def _let_go(self, caller: object, event: str, node: Node) -> None:

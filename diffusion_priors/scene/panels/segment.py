@@ -38,7 +38,7 @@ class SegmentPanel(Panel):
         scans = slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode")
         scans = [scan for scan in scans if scan.GetClassName() == "vtkMRMLScalarVolumeNode"]
         if scans and self.parameters.reference("volumeSelector") is None:
-            self.parameters.refer(volumeSelector=scans[-1])
+            self.parameters.refer(volumeSelector=scans[-1], hintSelector=None, outputSelector=None)
 
     def _on_scan(self) -> None:
         # The last scan's hint and result have nothing to do with this one.
