@@ -113,6 +113,23 @@ def test_edits_survive_unless_the_user_agrees(user, app, model_file, case, scene
 
 
 @pytest.mark.parametrize("kind", ["shape"])
+def test_another_model_asks_before_it_replaces_a_corrected_result(user, app, model_file, case):
+    scan = case[0]
+    user.load_model(model_file)
+    output = user.segment(scan)
+    voxel, point = beyond_the_body(data.labels_of(output, scan), scan)
+    user.click("placeButton")
+    user.place(point)
+    first = user.bench.parameters.reference("observation").GetName()
+
+    user.load_model(model_file)
+    app.answers.append(False)
+    user.click("applyButton")
+    assert "Replace Body, Tail" in app.dialogs.pop() and data.labels_of(output, scan)[voxel] == 1
+    assert user.bench.parameters.reference("observation").GetName() != first  # Its file's name.
+
+
+@pytest.mark.parametrize("kind", ["shape"])
 def test_repair_and_the_map_of_shapes(user, app, model_file, case):
     scan, damaged = case
     truth = data.labels_of(damaged, scan)

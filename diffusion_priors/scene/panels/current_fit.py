@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from uuid import uuid4
 
 import numpy as np
 import slicer
@@ -15,7 +16,7 @@ from .. import views
 from ..jobs import Steps
 from ..nodes import Node, flip, landmarks_of, remove_node, volume_of
 from ..results import Nodes, add_markups, boundary_of, refit, show_result
-from ..segments import drawn_segments, require_writable
+from ..segments import drawn_segments, mark_as_drawn, require_writable
 from ..stored import add_stored, text_of, write_text
 from ..tasks import Aside, Worker
 from ..timers import one_shot
@@ -97,10 +98,12 @@ class CurrentFit(slicer.util.VTKObservationMixin):
 
         hide_other_results(parameters, source)
         if not again:
+            self._keep_corrected()
             views.stop_placing(self.points)
             remove_node(self.points)
         remove_node(self._stored)
-        stored = add_stored(text, "Diffusion Priors observation", "observation", hidden=True)
+        # Slicer 5.10 saves hidden nodes by name, in one place for all the scenes of a folder.
+        stored = add_stored(text, f"Observation {uuid4().hex[:12]}", "observation", hidden=True)
         self._observation, self._result = (stored, observation), result
         self._fitted_to = None
         parameters.store(pins=pins, fitWeight=weight, fitPlace=place)
@@ -199,6 +202,11 @@ class CurrentFit(slicer.util.VTKObservationMixin):
 
     def _corrections(self) -> object:
         return boundary_of(self.points).tolist(), self.pins
+
+    def _keep_corrected(self) -> None:
+        """Once its points are gone, a corrected result cannot be made again: it is the user's."""
+        if self.nodes.segmentation is not None and (len(boundary_of(self.points)) or self.pins):
+            mark_as_drawn(self.nodes.segmentation)
 
     def _on_points(self, caller: Node, event: str) -> None:
         if not slicer.mrmlScene.IsBatchProcessing():
