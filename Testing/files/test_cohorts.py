@@ -78,6 +78,12 @@ def test_row41_contrasts_are_one_case_and_the_user_chooses(tmp_path, names, chan
     assert find_inputs([tmp_path], channel=channel) == {"c1": tmp_path / names[1]}
 
 
+def test_row41_a_contrast_is_chosen_by_its_word_in_a_flat_folder(tmp_path):
+    touch(tmp_path, "p_1_t1.nii", "p_1_t2.nii", "p_2-T1.nii", "p_2-flair.nii")
+    expected = {"p_1": tmp_path / "p_1_t1.nii", "p_2": tmp_path / "p_2-T1.nii"}
+    assert find_inputs([tmp_path], channel="t1") == expected
+
+
 def test_row41_numbered_cases_are_not_taken_for_contrasts(tmp_path):
     names = [f"{group}_{number:04}" for group in ("control", "patient") for number in range(12)]
     assert list(find_inputs([touch(tmp_path, *(f"{name}.nii" for name in names))])) == names

@@ -62,15 +62,18 @@ def list_cases(folder: Path, role: Role, channel: str | None = None, depth: int 
 
 
 def one_contrast(named: Named, channel: str | None, known: frozenset[str] = frozenset()) -> Named:
-    """Scans with nnU-Net's `_0000` taken off. `known` has the keys of the labels' names."""
+    """Scans with `_0000`, or the chosen `_t1`, taken off. `known` has the keys of the labels' names."""
     families: dict[str, dict[str, Path]] = {}
+    endings = {re.split("[-_. ]", name)[-1].casefold() for name, _ in named}
+    by_word = channel is not None and not str(channel).isdecimal() and channel.casefold() in endings
     for name, path in named:
-        if (match := re.fullmatch(r"(.+)_[0-9]{4}", name)) and loose_key(name) not in known:
+        match = re.fullmatch("(.+)[-_. ][^-_. ]+" if by_word else "(.+)_[0-9]{4}", name)
+        if match and loose_key(name) not in known:
             families.setdefault(match[1], {})[name] = path
     renamed: dict[str, str | None] = {}
     for case, paths in families.items():
         # A lone family such as case_0000 to case_0099 is numbered cases.
-        numbers = [int(name[-4:]) for name in paths]
+        numbers = [] if by_word else [int(name[-4:]) for name in paths]
         likely = 1 < len(paths) <= _MAX_CONTRASTS or len(families) > 1 or re.search("[0-9]", case)
         if loose_key(case) in known or channel or (likely and 0 in numbers and max(numbers) < 10):
             chosen = _choose(case, list(paths.values()), channel)
