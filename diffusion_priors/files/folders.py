@@ -62,7 +62,7 @@ def list_cases(folder: Path, role: Role, channel: str | None = None, depth: int 
 
 
 def one_contrast(named: Named, channel: str | None, known: frozenset[str] = frozenset()) -> Named:
-    """Scans with `_0000`, or the chosen `_t1`, taken off. `known` has the keys of the labels' names."""
+    """Scans with `_0000` or the chosen `_t1` taken off. `known` has the labels' keys."""
     families: dict[str, dict[str, Path]] = {}
     endings = {re.split("[-_. ]", name)[-1].casefold() for name, _ in named}
     by_word = channel is not None and not str(channel).isdecimal() and channel.casefold() in endings
