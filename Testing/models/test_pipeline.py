@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import SimpleITK as sitk
@@ -9,6 +11,7 @@ from diffusion_priors.files.volumes import to_image
 from diffusion_priors.geometry.volume import Volume, affine_of
 from diffusion_priors.models import groundwork
 from diffusion_priors.models.fitting import Observation
+from diffusion_priors.models.quality import doubts
 from diffusion_priors.models.synthetic import make_case
 
 
@@ -83,6 +86,17 @@ def test_blank_and_foreign_scans_are_flagged(model):
         result = model.segment(scan.with_array(array))
         assert result.status == "flagged"
         assert max(result.quality) < 0.5
+
+
+def test_a_structure_that_the_scan_cuts_off_is_doubted_only_if_much_is_gone(shape_model_file):
+    observation = load_model(shape_model_file).observe(make_case(100)[0])
+    grid = observation.grid
+    labels = np.ones(grid.shape, np.uint8)
+    for share, expected in ((0.8, 0.0), (0.5, 0.25)):
+        box = (slice(0, round(share * grid.shape[0])), *(slice(0, n) for n in grid.shape[1:]))
+        cut = replace(observation, source_grid=grid.cropped(box).moved(observation.pose))
+        cut = replace(cut, trust=cut.view.astype(np.float32))
+        assert doubts(cut, labels, 0)[0, 1] == pytest.approx(expected, abs=0.03)
 
 
 def test_a_saved_observation_gives_the_same_labels(model, tmp_path):

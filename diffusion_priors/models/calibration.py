@@ -79,4 +79,6 @@ def _try(fitter: Fitter, trial: Trial, weight: float) -> tuple[Array, Array]:
     fit = fitter.fit(trial.observation, Guide(), weight)
     labels = working_labels(fit, trial.observation.grid)
     measures = doubts(trial.observation, labels, fit.strain)
-    return overlaps(labels, np.asarray(trial.truth), len(measures)), measures
+    return overlaps(
+        labels * trial.observation.view, np.asarray(trial.truth), len(measures)
+    ), measures

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Protocol, Self
 
 from ..geometry.anatomy import Landmarks, Structure
+from ..geometry.resampling import covered
 from ..geometry.surfaces import Surface
 from ..geometry.volume import Array, Grid
 
@@ -61,6 +62,11 @@ class Observation:
     """Whether a drawn shape is taken as it is, rather than repaired."""
     pins: dict[str, Array] = field(default_factory=dict)
     """The shape itself, in model space, if it was given as landmarks."""
+
+    @property
+    def view(self) -> Array:
+        """Which voxels of `grid` lie within the source."""
+        return covered(self.grid.moved(self.pose), self.source_grid)
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,7 @@ from .painting import working_labels
 USUAL_COSTS = (0.7, 0.25, 0.01)
 """The Dice lost for each unit of `doubts`, before calibration."""
 _FLAGGED_BELOW = 0.07  # Of the Dice that held-out training cases reach.
+_MAY_BE_CUT_OFF = 0.25
 _UNFAMILIAR = (0.35, 0.65)  # Quality fades between these shares of a sign's usual value.
 
 
@@ -39,14 +40,14 @@ class Calibration:
 
     def judge(self, observation: Observation, fit: Fit, structures: Sequence[Structure]) -> Verdict:
         causes = list(observation.notes)
-        familiar = min(
-            (
-                float(np.interp(value / self.signs[name], _UNFAMILIAR, (0, 1)))
-                for name, value in observation.signs.items()
-                if self.signs.get(name, 0) > 0.2  # A sign that training barely showed says nothing.
-            ),
-            default=1.0,
-        )
+        shares = [
+            value / self.signs[name]
+            for name, value in observation.signs.items()
+            if self.signs.get(name, 0) > 0.2  # A sign that training barely showed says nothing.
+        ] or [1.0]
+        # Disease alone can lower one sign, so the other makes up for some of it.
+        share = min(sum(shares) / len(shares), min(shares) + 0.15)
+        familiar = float(np.interp(share, _UNFAMILIAR, (0, 1)))
         if familiar < 0.9:
             causes.insert(0, "The scan does not look like the training scans.")
         elif causes:
@@ -70,16 +71,18 @@ _CAUSES = ("has little support", "is partly hidden or out of view", "has an unus
 def doubts(observation: Observation, labels: Array, strain: float) -> Array:
     """(structures, 3): disagreement with the evidence, the untrusted share, and excess strain."""
     probabilities = np.exp(np.asarray(observation.evidence)[1:])
-    trust, rows = observation.trust, []
+    trust, view, rows = observation.trust, observation.view, []
     boxes = ndimage.find_objects(labels, len(probabilities))
     for index, (likely, box) in enumerate(zip(probabilities, boxes, strict=True)):
         if box is None:
             rows.append([1.5, 1.0, 0.0])
             continue
         inside = labels[box] == index + 1
-        believed = trust[box][inside]
+        believed, seen = trust[box][inside], view[box][inside]
+        # What lies beyond the scan is no part of the result, unless it is much of the structure.
+        hidden = np.mean(seen - believed * seen) + max(1 - seen.mean() - _MAY_BE_CUT_OFF, 0)
         overlap = (
             2 * believed @ likely[box][inside] / (believed.sum() + np.vdot(trust, likely) + 1e-6)
         )
-        rows.append([1 - overlap, 1 - believed.mean(), np.clip(strain - 1, 0, 4)])
+        rows.append([1 - overlap, hidden, np.clip(strain - 1, 0, 4)])
     return np.array(rows, float)

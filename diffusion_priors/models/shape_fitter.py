@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from ..errors import InputError
-from ..geometry.resampling import covered, resample
+from ..geometry.resampling import resample
 from ..geometry.volume import Array, Grid, Volume
 from ..manifold.evolution import evolve
 from ..manifold.image_terms import EdgeTerm, ThresholdTerm
@@ -73,7 +73,7 @@ class ShapeFitter:
                 self.space, observation.evidence, trust, points, prior_weight, self.spread
             )
         else:
-            seen = covered(grid.moved(observation.pose), observation.source_grid)
+            seen = observation.view
             forces = term.forces(observation.image.astype(np.float32), grid.spacing)
             view = Volume(seen.astype(np.float32), grid.affine)
             fields, projection = evolve(self.space, forces, view, points, prior_weight, self.spread)
