@@ -3,6 +3,7 @@
 import _thread
 import json
 import os
+import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -23,6 +24,8 @@ def job_progress(folder: Path) -> Iterator[Progress]:
     if (folder / "cancel").exists():
         raise KeyboardInterrupt
     ended = threading.Event()
+    # A program started in the background inherits an ignored Ctrl+C, and could not clean up.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def watch() -> None:
         while not ended.wait(_POLL_SECONDS):
