@@ -33,7 +33,8 @@ def observe_shape(
     if kind_of(shape) == "landmarks":
         if basis.mean_landmarks is None:
             raise InputError(f"{name}: the model was not trained on landmarks. Give a label map.")
-        return _observe_landmarks(basis, basis.mean_landmarks, names, shape)
+        observation = _observe_landmarks(basis, basis.mean_landmarks, names, shape)
+        return replace(observation, complete=complete)
     if not structures:
         raise InputError(f"{name}: the model knows only landmarks. Give a markups file.")
     label_map = read_labels(shape, structures=structures, spacing=spacing)
@@ -65,4 +66,4 @@ def _observe_landmarks(basis: Basis, mean: Array, names: Sequence[str], shape: A
         affine=affine_of(step * np.eye(grid.ndim)[::-1], corners.min(axis=0)),
     )
     trust = np.zeros(grid.shape, np.float32)
-    return Observation(source, pose, grid, None, trust, None, plane=plane, complete=True, pins=pins)
+    return Observation(source, pose, grid, None, trust, None, plane=plane, pins=pins)

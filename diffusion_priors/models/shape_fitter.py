@@ -73,9 +73,8 @@ class ShapeFitter:
                 self.space, observation.evidence, trust, points, prior_weight, self.spread
             )
         else:
-            seen = observation.view
             forces = term.forces(observation.image.astype(np.float32), grid.spacing)
-            view = Volume(seen.astype(np.float32), grid.affine)
+            view = Volume(observation.view.astype(np.float32), grid.affine)
             fields, projection = evolve(self.space, forces, view, points, prior_weight, self.spread)
         return _fit_of(fields, projection.coordinates, projection.error / self.spread)
 

@@ -51,8 +51,7 @@ class WaveletPrior(Prior):
         basis, names = self.trained.basis, self.landmark_names
         if self.fitter.names[0] in read_landmarks(shape).names:
             basis, names = replace(basis, mean_landmarks=self.fitter.model.mean), self.fitter.names
-        observation = observe_shape(basis, self.structures, names, shape, complete, spacing)
-        return replace(observation, complete=complete)
+        return observe_shape(basis, self.structures, names, shape, complete, spacing)
 
     @property
     def modes(self) -> list[Mode]:
