@@ -2,14 +2,16 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from diffusion_priors.appearance.layers import convolve, fold, spread
+from diffusion_priors.appearance.convolution import convolve, kernel_gradient
+from diffusion_priors.appearance.layers import fold, spread
 from diffusion_priors.appearance.network import Network
 
 
 @pytest.mark.parametrize("taps", [(3, 3, 3), (3, 3, 1), (1, 3, 3), (1, 1, 1)])
-def test_convolution_agrees_with_scipy(taps):
+@pytest.mark.parametrize("shape", [(5, 6, 7), (1, 9, 1), (13, 8, 2), (70, 41, 30)])
+def test_convolution_agrees_with_scipy(taps, shape):
     rng = np.random.default_rng(0)
-    features = rng.normal(size=(5, 6, 7, 2))
+    features = rng.normal(size=(*shape, 2))
     kernel = rng.normal(size=(taps[1], taps[2], 2, taps[0], 3))
     for output in range(3):
         expected = sum(
@@ -19,6 +21,18 @@ def test_convolution_agrees_with_scipy(taps):
             for c in range(2)
         )
         np.testing.assert_allclose(convolve(features, kernel)[..., output], expected, atol=1e-10)
+        single = convolve(features.astype(np.float32), kernel.astype(np.float32))
+        np.testing.assert_allclose(single[..., output], expected, atol=3e-4)
+
+
+def test_the_kernels_gradient_is_the_adjoint_over_several_slabs():
+    rng = np.random.default_rng(0)
+    features, gradient = rng.normal(size=(2, 70, 41, 30, 2))
+    kernel = rng.normal(size=(3, 3, 2, 3, 2))
+    expected = np.vdot(convolve(features, kernel), gradient)
+    assert np.vdot(kernel_gradient(features, gradient, kernel.shape), kernel) == pytest.approx(
+        expected
+    )
 
 
 def test_spread_undoes_fold():

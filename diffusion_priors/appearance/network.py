@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..geometry.volume import Array
-from .layers import Triple, convolve, fold, input_gradient, kernel_gradient, spread
+from .convolution import convolve, input_gradient, kernel_gradient
+from .layers import Triple, fold, spread
 
 Loss = Callable[[Array], Array]
 """From the outputs to the loss's gradient."""
