@@ -73,7 +73,8 @@ def by_structure(segmentation: Segmentation, structure: Structure) -> list[Segme
         return [segment for value in values for segment in _by_value(segmentation, value)]
     named = [one for part in structure.name.split("+") for one in _by_name(segmentation, part)]
     nameless = [one for one in segmentation.segments if not is_named(one.structure)]
-    return named or [one for one in nameless if one.structure.value == structure.value]
+    values = structure.parts or (structure.value,)
+    return named or [one for one in nameless if one.structure.value in values]
 
 
 def may_be_chosen(segmentation: Segmentation, labels: Sequence[str]) -> Segmentation:
@@ -105,11 +106,11 @@ def merged(segments: Sequence[Segment]) -> Structure:
     first = segments[0].structure
     if len(structures) == 1:
         return first
-    if any(is_named(structure) for structure in structures):
-        name = "+".join(structure.name for structure in structures)
-    else:
-        name = unnamed(*(structure.value for structure in structures)).name
-    return Structure(name, first.value, first.color)
+    values = tuple(structure.value for structure in structures)
+    if not any(is_named(structure) for structure in structures):
+        return Structure(unnamed(*values).name, first.value, first.color)
+    name = "+".join(structure.name for structure in structures)
+    return Structure(name, first.value, first.color, parts=values)
 
 
 def with_distinct_values(structures: Sequence[Structure]) -> tuple[Structure, ...]:
@@ -119,8 +120,11 @@ def with_distinct_values(structures: Sequence[Structure]) -> tuple[Structure, ..
     distinct: dict[int, Structure] = {}
     for structure in structures:
         value = next(free) if structure.value in distinct else structure.value
-        distinct[value] = replace(structure, value=value)
-    return tuple(distinct.values())
+        distinct[value] = structure
+    return tuple(
+        replace(one, value=value, parts=one.parts and (value, *sorted({*one.parts} - {*distinct})))
+        for value, one in distinct.items()
+    )
 
 
 def _by_name(segmentation: Segmentation, name: str) -> list[Segment]:

@@ -12,6 +12,8 @@ class Structure:
     color: tuple[float, float, float]
     terminology: str = ""
     """Slicer's `TerminologyEntry` tag, if the labels had one."""
+    parts: tuple[int, ...] = ()
+    """The values that were merged into it, if it is made of several segments."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -48,6 +48,28 @@ def agree_on_structures(
     return with_distinct_values(sorted(structures, key=lambda one: (one.value, one.name)))
 
 
+def without_rare_names(
+    structures: Sequence[Structure], segmentations: Sequence[Segmentation], labels: Sequence[str]
+) -> tuple[Structure, ...]:
+    """A name that most cases lack may be one person's, unless the user has typed it."""
+    typed = {name_key(part) for label in labels for part in (label, *label.split("+"))}
+    cases = Counter(
+        name
+        for each in segmentations
+        for name in {name_key(s.structure.name) for s in each.segments}
+    )
+
+    def is_common(name: str) -> bool:
+        return name_key(name) in typed or 2 * cases[name_key(name)] >= len(segmentations)
+
+    return tuple(
+        one
+        if not is_named(one) or is_common(one.name) or all(map(is_common, one.name.split("+")))
+        else replace(one, name=unnamed(*one.parts or [one.value]).name, parts=())
+        for one in structures
+    )
+
+
 def are_lone_masks(segmentations: Sequence[Segmentation]) -> bool:
     """Whether each case has one label, which is then one structure whatever its value.
 
@@ -138,7 +160,8 @@ def _typical(structures: Sequence[Structure], *, shared: bool = True) -> Structu
         merges = [one.name for one in structures if not is_named(one) and "+" in one.name]
         name, same = _commonest(merges or [unnamed(value).name]), list(structures)
     terminology = _commonest([one.terminology for one in same if one.terminology] or [""])
-    return Structure(name, value, _commonest(one.color for one in same), terminology)
+    color, parts = _commonest(one.color for one in same), _commonest(one.parts for one in same)
+    return Structure(name, value, color, terminology, parts)
 
 
 def _commonest(values: Iterable[T]) -> T:

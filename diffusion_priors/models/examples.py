@@ -154,7 +154,7 @@ def _labels(
         progress(1, f"Checking {drawing.name}")
         with noted(drawing.name, problems):
             labels[reading] = drawings.finish(drawing, structures, anatomy, problems), drawing.view
-    return structures, labels
+    return agreement.without_rare_names(structures, list(found.values()), label), labels
 
 
 def _landmarks(
