@@ -20,6 +20,7 @@ from scipy import ndimage
 
 from diffusion_priors.errors import InputError
 from diffusion_priors.files.cohorts import Case, find_cases
+from diffusion_priors.files.segmentations import read_labels
 from diffusion_priors.files.volumes import read_scan
 from diffusion_priors.geometry.anatomy import Landmarks
 from diffusion_priors.models import examples
@@ -320,3 +321,43 @@ def test_an_atlas_with_too_many_structures_is_told_to_choose_some():
     atlas = image_of(np.kron(np.arange(1, 301).reshape(15, 20), np.ones((4, 4))).astype(np.int16))
     (problem,) = check([Case(name, None, atlas) for name in "abc"])
     assert problem.fatal and "300 structures" in problem.cause and "--label" in problem.remedy
+
+
+def with_ball(seed):
+    return hook(seed) + np.uint8(2) * ball(3, (28, 28, 28), (22, 22, 22))
+
+
+@pytest.mark.parametrize("label", [[], ["1", "2"], ["1+2"]])
+def test_a_name_that_only_one_persons_scans_share_is_not_kept(tmp_path, label):
+    cases, segments = cohort(others=with_ball), [("Smith left", 0, 1), ("Smith right", 0, 2)]
+    for seed in (7, 8):
+        path = save_segments(tmp_path / f"{seed}.seg.nrrd", [with_ball(seed)], segments)
+        cases.append(Case(str(seed), SCAN, path))
+    result = prepare(cases, label=label)
+    assert [one.name for one in result.structures] == [f"Label {one}" for one in label or "12"]
+    assert len(result.cases) == 7
+
+
+def test_merged_names_take_all_their_values_from_a_plain_label_map(tmp_path):
+    segments = [("Body", 0, 1), ("Tail", 0, 2)]
+    cases = [
+        Case(str(at), None, save_segments(tmp_path / f"{at}.seg.nrrd", [with_ball(at)], segments))
+        for at in range(3)
+    ]
+    structures = prepare(cases, label="Body+Tail").structures
+    assert [(one.name, one.value) for one in structures] == [("Body+Tail", 1)]
+    plain = with_ball(9) + np.uint8(3) * ball(2, (28, 28, 28), (3, 24, 24))
+    found = read_labels(image_of(plain), structures=structures).volume.array
+    np.testing.assert_array_equal(found, (plain == 1) | (plain == 2))
+
+
+@pytest.mark.parametrize("mistake", [lambda p: p * [-1, -1, 1], lambda p: p + 500])
+def test_without_scans_landmarks_must_lie_at_their_labels(mistake):
+    def cases(change):
+        shapes = [image_of(hook(seed)) for seed in range(3)]
+        marks = [Landmarks(change(itk_points(one)[::97][:5]), tuple("abcde")) for one in shapes]
+        return [Case(str(at), None, shapes[at], marks[at]) for at in range(3)]
+
+    assert len(prepare(cases(lambda points: points + [0, 0, 20])).cases) == 3
+    with pytest.raises(InputError, match=r"landmarks lie far from its labels.*RAS for LPS"):
+        prepare(cases(mistake))

@@ -18,6 +18,8 @@ from ..geometry.anatomy import Landmarks
 from ..geometry.volume import Array, Grid
 from .problems import Problem, noted
 
+_MISPLACED = "Load both in Slicer: they may be in RAS for LPS, in voxels, or another case's."
+
 
 @dataclass(eq=False)
 class Reading:
@@ -102,10 +104,26 @@ def _check_landmarks(points: Array, reading: Reading, problems: list[Problem]) -
         raise InputError("all its landmarks lie at one place. Place them, or leave it out.")
     grid = reading.scan_grid
     if grid is None:
+        if reading.segmentation is not None:
+            _require_near_labels(points, reading.segmentation)
         return
     if points.shape[1] != grid.ndim:
         raise InputError(f"its scan is {grid.ndim}D and its landmarks are not. Give them in 3D.")
     if (inside := share_inside(points, grid, slack=2)) < 1:
         cause = f"{round((1 - inside) * len(points))} of its landmarks lie outside its scan"
-        remedy = "Load both in Slicer: they may be in RAS for LPS, in voxels, or another case's."
-        problems.append(Problem(name, cause, remedy, fatal=inside < 0.5))
+        problems.append(Problem(name, cause, _MISPLACED, fatal=inside < 0.5))
+
+
+def _require_near_labels(points: Array, segmentation: Segmentation) -> None:
+    """Landmarks may lie on unlabelled neighbours, but not most of them far from every label."""
+    boxes = [one.mask.grid.corners() for one in segmentation.segments if one.size]
+    if not boxes or points.shape[1] != segmentation.grid.ndim:
+        return
+    low, high = np.min(boxes, axis=(0, 1)), np.max(boxes, axis=(0, 1))
+
+    def gaps(places: Array) -> Array:
+        return np.linalg.norm(places - np.clip(places, low, high), axis=1) / np.max(high - low)
+
+    flipped = points * [-1, -1, 1][: points.shape[1]]
+    if gaps(points).min() > 2 or np.median(gaps(points)) > 0.1 + 4 * np.median(gaps(flipped)):
+        raise InputError(f"its landmarks lie far from its labels. {_MISPLACED}")
