@@ -130,6 +130,19 @@ def test_another_model_asks_before_it_replaces_a_corrected_result(user, app, mod
 
 
 @pytest.mark.parametrize("kind", ["shape"])
+def test_apply_asks_before_it_replaces_a_training_case(user, app, model_file, case):
+    user.load_model(model_file)
+    output = user.segment(case[0])
+    learned = data.labels_of(output, case[0])
+    user.click("learnButton")
+    user.enter(mirrorBox=True)
+    app.answers.append(False)
+    user.click("applyButton")
+    assert "Replace Body, Tail" in app.dialogs.pop()
+    assert np.array_equal(data.labels_of(output, case[0]), learned)
+
+
+@pytest.mark.parametrize("kind", ["shape"])
 def test_repair_and_the_map_of_shapes(user, app, model_file, case):
     scan, damaged = case
     truth = data.labels_of(damaged, scan)

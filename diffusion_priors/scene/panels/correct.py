@@ -9,6 +9,7 @@ from ..cases import NodeCase
 from ..jobs import Steps
 from ..nodes import Node, landmarks_of, scan_behind
 from ..results import Nodes, add_markups, write_points
+from ..segments import mark_as_drawn
 from ..workspace import Workspace
 from .bench import Bench
 from .dialogs import open_segment_editor
@@ -78,6 +79,8 @@ class CorrectPanel(Panel):
         assert fit.source is not None and model is not None
         views.stop_placing(fit.points)
         segmentation, markups = fit.nodes
+        if segmentation is not None:
+            mark_as_drawn(segmentation)  # A later fit must not change a training case unasked.
         named = None
         if markups is not None and (names := model.landmark_names):
             # Training makes its own surface points, and wants the named ones alone.
