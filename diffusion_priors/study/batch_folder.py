@@ -109,7 +109,7 @@ class BatchFolder:
                 return Sheet(self._folder)
             raise InputError(
                 f"{self._folder / RESULTS} cannot be brought up to date. {error} "
-                "Or choose another output, or pass --overwrite."
+                "Or choose another output, or pass --overwrite to start it anew, without reviews."
             ) from None
 
     def _names(self, task: Task) -> list[str]:
