@@ -21,6 +21,7 @@ _PULL_WHERE_TRUSTED = 0.25
 _PULL_WHERE_HIDDEN = 2.0
 _FARTHEST = 8  # Spreads. The pull grows no further, so sure and trusted evidence always wins.
 _FREEDOM = 0.6  # How far the pre-image may bend, as a share of the spread.
+_MOST_STRAIN = 2.5  # Spreads.
 
 
 def settle(
@@ -32,18 +33,23 @@ def settle(
     """
     grid, voxel = trust.grid, float(trust.spacing.min())
     fields = np.minimum(-evidence.astype(np.float32), _MOST_NATS) * voxel
-    belief = trust.array.astype(np.float32) ** _TRUST_EXPONENT
-    if len(points) and weight:
-        belief *= doubt_near(points, fields, grid)
+    trusted = trust.array.astype(np.float32)
+    undisputed = doubt_near(points, fields, grid) if len(points) and weight else np.float32(1)
+    belief = trusted**_TRUST_EXPONENT * undisputed
     most = int(_BOUNDARY_POINTS * np.sqrt(space.shapes.structures))
     boundary = Boundary.of(fields, grid, belief, most)
     projection = space.project(fields, trust.with_array(belief), boundary, space.mean, scale=True)
     if weight:
-        freedom = _FREEDOM * spread / np.sqrt(weight)
+        # Anatomy unlike any in training, such as a dilated ventricle, is far from its pre-image
+        # and also puzzles the network. So the prior yields, and slight distrust counts for less.
+        slack = float(np.clip(projection.error / spread, 1, _MOST_STRAIN)) ** 2
+        if slack > 1:
+            belief = trusted ** (_TRUST_EXPONENT / slack) * undisputed
+        freedom = _FREEDOM * spread * slack / np.sqrt(weight)
         prior = _bent(projection, space, boundary, points, grid, freedom)
         np.clip(prior, -_FARTHEST * spread, _FARTHEST * spread, out=prior)
         pull = _PULL_WHERE_TRUSTED * belief + _PULL_WHERE_HIDDEN * (1 - belief)
-        pull *= np.float32(weight * voxel / spread)
+        pull *= np.float32(weight * voxel / (spread * slack))
         fields += pull / (belief + pull) * (prior - fields)
     return pass_through(points, fields, grid), projection
 
