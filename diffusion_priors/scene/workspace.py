@@ -15,7 +15,7 @@ from ..files.markups import write_landmarks
 from ..files.volumes import to_image
 from ..geometry.anatomy import Landmarks
 from ..geometry.volume import Volume
-from .copies import drawn_size, world_copy, write_model, write_segmentation
+from .copies import LABELMAP, drawn_size, world_copy, write_model, write_segmentation
 from .nodes import Node, landmarks_of, points_of, require_class, volume_of
 
 _UNNAMED = "The input"
@@ -71,7 +71,10 @@ class Workspace:
             copy.GetSegmentation().GetSegment(only).SetName(rename)
         # The reader restores the reference volume's extent, but takes a single slice for 2D.
         crop = min(drawn_size(copy)) > 1
-        return write_segmentation(copy, self.path(node.GetName(), ".seg.nrrd"), crop=crop)
+        path = write_segmentation(copy, self.path(node.GetName(), ".seg.nrrd"), crop=crop)
+        # Otherwise Slicer erases the segments from their shared layer one by one.
+        copy.GetSegmentation().RemoveRepresentation(LABELMAP)
+        return path
 
     def landmarks(self, node: Node) -> Path:
         path = self.path(node.GetName(), ".mrk.json")
