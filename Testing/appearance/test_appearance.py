@@ -3,10 +3,11 @@ import pytest
 from scipy import ndimage
 
 from diffusion_priors import ShapePrior
-from diffusion_priors.appearance.augmentation import Probe
-from diffusion_priors.appearance.dilation import dilated, fluid_level
+from diffusion_priors.appearance.augmentation import Probe, blotched
+from diffusion_priors.appearance.dilation import Fluid, dilated
 from diffusion_priors.appearance.intensities import Window, overview
-from diffusion_priors.geometry.resampling import resample
+from diffusion_priors.appearance.model import unblended
+from diffusion_priors.geometry.resampling import resample, sample
 from diffusion_priors.geometry.volume import Grid, Volume
 from diffusion_priors.models.synthetic import make_case
 
@@ -56,13 +57,45 @@ def test_a_dilated_disc_has_the_new_radius_and_squeezes_its_wall():
     labels = np.select([radii < 6, radii < 11], [1, 2])
     image = np.array([1.0, 0.1, 0.7], np.float32)[labels]
     shares = (labels == np.arange(3)[:, None, None]).astype(np.float32)
-    assert fluid_level(image[labels == 2], 0.8, 0.2) is None
-    level = fluid_level(image[labels == 1], 0.8, 0.2)
-    image, shares = dilated(image, shares, grid, 1, level, np.full(grid.shape, 5.0))
+    assert Fluid.of(image[labels == 2], 0.8, 0.2) is None
+    level = Fluid.of(image[labels == 1], 0.8, 0.2).level
+    image, shares = dilated(image, shares, grid, labels == 1, level, np.full(grid.shape, 5.0))
     inner, outer = np.sqrt(np.cumsum(shares[1:].sum(axis=(1, 2))) / np.pi)
     assert inner == pytest.approx(11, abs=0.5)
     assert 3 < outer - inner < 4.5
     np.testing.assert_allclose(image[radii < 9.5], 0.1, atol=0.01)
+
+
+def test_an_unlabelled_pool_beside_a_structure_dilates_along_and_stays_background():
+    grid = Grid((60, 90), np.eye(3))
+    own, other, far = (np.linalg.norm(grid.points() - (30, y), axis=-1) for y in (20, 34, 75))
+    image = np.where(np.minimum(np.minimum(own, other), far) < 6, 0.1, 1).astype(np.float32)
+    shares, reach = np.array([own >= 6, own < 6], np.float32), np.full(grid.shape, 4.0)
+    pools = Fluid(0.1, 0.2).pools_near(image, own < 6, grid, 4 * reach)
+    assert pools[other < 5].all() and not pools[far < 7].any()
+    image, shares = dilated(image, shares, grid, pools | (own < 6), 0.1, reach)
+    np.testing.assert_allclose(image[np.minimum(own, other) < 7.5], 0.1, atol=0.01)
+    assert (shares[1][other < own - 2] < 0.5).all()
+    assert (shares[1][(own < other - 2) & (own < 7.5)] > 0.5).all()
+
+
+def test_blotches_take_a_structures_grey_and_spare_the_structure():
+    grid = Grid((80, 80), np.eye(3))
+    inside = np.linalg.norm(grid.points() - 40, axis=-1) < 12
+    image = np.where(inside, 0.4, 1).astype(np.float32)
+    after = blotched(np.random.default_rng(0), image, grid, inside, ~inside, 80)
+    np.testing.assert_array_equal(after[inside], image[inside])
+    assert 0.39 < after[~inside].min() < 0.71 and np.mean(after[~inside] == 1) > 0.3
+
+
+def test_coarse_voxels_keep_their_values_and_places_when_unblended():
+    values = np.random.default_rng(0).random((5, 6, 7), np.float32)
+    scan = Volume(values, np.diag([2.5, 4, 4, 1]))
+    split = unblended(scan, Grid((9, 9, 9), np.diag([2.5, 2.5, 2.5, 1])))
+    assert split.array.shape == (5, 12, 14)
+    np.testing.assert_allclose(sample(split, scan.grid.points() + np.array([0, 1, -1])), values)
+    thick = Volume(values, np.diag([10, 1.5, 1.5, 1]))
+    assert unblended(thick, thick.grid).array.shape == values.shape
 
 
 def test_trust_falls_where_the_structure_is_hidden(cohort_2d):

@@ -43,7 +43,8 @@ def test_spread_undoes_fold():
 @pytest.mark.parametrize("spacing", [(1, 1, 1), (1, 1, 6), (1, 1)])
 def test_gradients_agree_with_finite_differences(spacing):
     rng = np.random.default_rng(1)
-    network = Network.random(np.array(spacing, float), [(4, 1, 1), (5, 1, 1), (6, 1, 0)], 2, 3, rng)
+    plan = [(4, 1, 1), (5, 1, 1), (6, 1, 0)]
+    network = Network.random(np.array(spacing, float), plan, 2, 3, rng)
     network = Network(network.levels, [w + rng.normal(0, 0.01, w.shape) for w in network.weights])
     shape = (8, 16, 8)[: len(spacing)]
     image, context = rng.normal(size=shape), rng.normal(size=(*shape, 2))

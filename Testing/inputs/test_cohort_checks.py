@@ -358,6 +358,6 @@ def test_without_scans_landmarks_must_lie_at_their_labels(mistake):
         marks = [Landmarks(change(itk_points(one)[::97][:5]), tuple("abcde")) for one in shapes]
         return [Case(str(at), None, shapes[at], marks[at]) for at in range(3)]
 
-    assert len(prepare(cases(lambda points: points + [0, 0, 20])).cases) == 3
+    assert len(prepare(cases(lambda points: points + np.array([0, 0, 20]))).cases) == 3
     with pytest.raises(InputError, match=r"landmarks lie far from its labels.*RAS for LPS"):
         prepare(cases(mistake))

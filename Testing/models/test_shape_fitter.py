@@ -107,6 +107,15 @@ def test_a_shape_far_fatter_than_the_training_shapes_is_not_shrunk(ndim):
 
 
 @both
+def test_slight_distrust_of_a_dilated_shape_does_not_let_the_prior_carve_it(ndim):
+    grid = GRIDS[ndim]
+    truth = np.minimum(figure(grid, 0.2), ball(grid, 11, (-6, 8, 0)))
+    doubt = 0.25 * (ball(grid, 9, (-6, 13, 0)) < 0)
+    observation = replace(observed(grid, truth), trust=(1 - doubt).astype(np.float32))
+    assert inside(fitter_of(ndim), observation)[(doubt > 0) & (truth[0] < 0)].mean() > 0.95
+
+
+@both
 def test_a_pose_that_is_some_voxels_off_is_corrected(ndim):
     grid = GRIDS[ndim]
     moved = grid.moved(affine_of(1.08 * np.eye(ndim), np.array([2.0, -2.5, 1.5])[:ndim]))

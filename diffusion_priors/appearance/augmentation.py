@@ -95,9 +95,22 @@ def random_blob(rng: Random, points: Array, centre: Array, radius: float) -> Arr
 def hide(rng: Random, image: Array, blob: Array) -> Array:
     """The image with the blob filled evenly, as a dropout, an implant or a lesion would."""
     low, high = np.quantile(image.ravel()[::13], [0.01, 0.99])
-    fill = np.float32(low + (high - low) * np.clip(rng.uniform(-0.3, 1.3), -0.1, 1.15))
+    # Often the darkest or the brightest that the scan has, and at times far brighter, as metal is.
+    share = np.interp(rng.random(), (0.12, 0.85, 0.92, 1), (-0.1, 1.05, 1.15, 2))
+    fill = np.float32(low + (high - low) * share)
     # Often with the scan's own grain, or smoothness alone would give it away.
     return np.where(blob, fill if rng.random() < 0.5 else fill + grain_of(image), image)
+
+
+def blotched(
+    rng: Random, image: Array, grid: Grid, structure: Array, background: Array, side: float
+) -> Array:
+    """The image with soft patches of its background as grey as a structure, as lesions may be."""
+    if not structure.any():
+        return image
+    noise = smooth_noise(rng, grid, side * rng.uniform(0.05, 0.15), 1)[0]
+    shares = rng.uniform(0.5, 1) * np.clip(2 * (noise - rng.random()), 0, 1) * background
+    return np.asarray(image + shares * (np.median(image[structure]) + grain_of(image) - image))
 
 
 def grain_of(image: Array) -> Array:

@@ -1,7 +1,7 @@
 """Learned voxel evidence, and how far to trust it. One network gives both."""
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, log_softmax
 
 from ..geometry.volume import Array, Grid
 from .augmentation import voxel_centres
@@ -18,13 +18,8 @@ def context(grid: Grid, mean: Array) -> Array:
 def read_evidence(network: Network, image: Array, known: Array, view: Array) -> tuple[Array, Array]:
     """Log-probabilities (1 + structures, *shape), and trust."""
     outputs = np.moveaxis(network.predict(image, with_view(known, view)), -1, 0).copy()
-    return log_softmax(outputs[1:]), expit(outputs[0]) * view
+    return log_softmax(outputs[1:], axis=0), expit(outputs[0]) * view
 
 
 def with_view(known: Array, view: Array) -> Array:
     return np.concatenate([known, view[..., None]], axis=-1)
-
-
-def log_softmax(logits: Array) -> Array:
-    shifted = logits - logits.max(axis=0)
-    return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=0)))

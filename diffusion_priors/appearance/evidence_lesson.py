@@ -9,20 +9,20 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from ..geometry.frames import thick_axis
 from ..geometry.volume import Array, Grid, Volume
 from . import augmentation as vary
-from .dilation import dilated
-from .evidence import context, log_softmax, with_view
+from .dilation import Fluid, dilated
+from .evidence import context, with_view
 from .network import Loss
 
-PLAN = ((24, 1, 2), (48, 1, 1), (64, 2, 0))
+PLAN = ((32, 1, 2), (48, 2, 1), (64, 2, 0))
 PATCH_VOXELS = 42_000
 _DICE_WEIGHT = 0.35
 _TRUST_WEIGHT = 0.25
-_SWELLING_WIDTH, _DILATION = 0.04, 0.05  # Of the grid's side.
+_SWELLING_WIDTH, _DILATION = 0.04, 0.07  # Of the grid's side.
 _WARP = 0.19  # The most that a warp moves a voxel, as a share of its wavelength.
 
 
@@ -38,8 +38,8 @@ class Study:
     spread: float
     boundaries: list[Array]
     """Points on each structure, in model space."""
-    fluids: list[float | None]
-    """The intensity of each structure that looks like a fluid."""
+    fluids: list[Fluid | None]
+    """For each structure that looks like one."""
 
 
 class EvidenceLesson:
@@ -54,16 +54,22 @@ class EvidenceLesson:
     def __call__(self, case: int, rng: np.random.Generator) -> tuple[Array, Array, Loss]:
         study, structure = self.studies[case], rng.integers(len(self.bulges))
         boundary = study.boundaries[structure]
-        patch = vary.patch_at(self.grid, self.shape, rng.choice(boundary))
+        # Some patches lie anywhere, or the grid's far corners would be left to chance.
+        anywhere = self.grid.to_world(rng.random(self.grid.ndim) * self.grid.shape)
+        centre = anywhere if rng.random() < 0.12 else rng.choice(boundary)
+        patch = vary.patch_at(self.grid, self.shape, centre)
         places = vary.voxel_centres(patch)
         warped = self._warped(rng, patch, places, self.bulges[structure])
         probe = vary.Probe(study.scan.grid, vary.moved(study.pose, warped))
         image, view = probe.values(study.scan), probe.inside
         shares = probe.shares(study.labels, 1 + len(study.boundaries))
-        if (level := study.fluids[structure]) is not None and rng.random() < 0.3:
-            uneven = np.exp(0.35 * vary.smooth_noise(rng, patch, self.side / 5, 1)[0])
-            reach = rng.uniform(0.005, _DILATION) * self.side * uneven
-            image, shares = dilated(image, shares, patch, int(structure) + 1, level, reach)
+        if (fluid := study.fluids[structure]) and rng.random() < 0.4:
+            inside = shares[structure + 1] > 0.5
+            image, shares = self._dilated(rng, patch, image, shares, inside, fluid)
+        solids = [label for label, fluid in enumerate(study.fluids, 1) if fluid is None]
+        if solids and any(study.fluids) and rng.random() < 0.2:  # Lesions line a ventricle's walls.
+            mimicked = shares[rng.choice(solids)] > 0.5
+            image = vary.blotched(rng, image, patch, mimicked, shares[0], self.side)
         hidden = np.zeros(patch.shape, bool)
         size = float(np.linalg.norm(boundary.std(axis=0)))
         if rng.random() < 0.35:
@@ -77,6 +83,23 @@ class EvidenceLesson:
         image = vary.vary_intensities(rng, image, patch, study.centre, study.spread) * view
         known = with_view(self._within(self.known, patch), view)
         return image, known, lambda outputs: _loss(outputs, shares, view, hidden)
+
+    def _dilated(
+        self,
+        rng: vary.Random,
+        patch: Grid,
+        image: Array,
+        shares: Array,
+        inside: Array,
+        fluid: Fluid,
+    ) -> tuple[Array, Array]:
+        uneven = np.exp(0.35 * vary.smooth_noise(rng, patch, self.side / 5, 1)[0])
+        reach = rng.uniform(0.005, _DILATION) * self.side * uneven
+        if rng.random() < 0.6:
+            pools = fluid.pools_near(image, inside, patch, 1.5 * reach + 3 * patch.spacing.min())
+            inside = inside | (pools & (shares[0] > 0.5))
+        fill = fluid.level + rng.random() * vary.grain_of(image)
+        return dilated(image, shares, patch, inside, fill, reach)
 
     def _within(self, array: Array, patch: Grid) -> Array:
         """The patch's part of an array on the working grid, continued beyond its border."""
@@ -121,7 +144,7 @@ def _loss(outputs: Array, shares: Array, view: Array, hidden: Array) -> Array:
     """The gradient of the cross-entropies of trust and of the labels, and of a soft Dice."""
     outputs = np.moveaxis(outputs, -1, 0).copy()
     shown = view & ~hidden
-    likely = np.exp(log_softmax(outputs[1:]))
+    likely = softmax(outputs[1:], axis=0)
     gradient = np.empty_like(outputs)
     gradient[0] = _TRUST_WEIGHT * (expit(outputs[0]) - shown) * view
     slopes = _DICE_WEIGHT * _dice_slopes(likely * shown, shares * shown)

@@ -8,7 +8,7 @@ import numpy as np
 from ..geometry.alignment import boundary_points, levelled, refine_pose, scale_of
 from ..geometry.frames import snap, thick_axis
 from ..geometry.resampling import covered, resample, sample, shrink
-from ..geometry.volume import Array, Grid, Volume, apply
+from ..geometry.volume import Array, Grid, Volume, affine_of, apply
 from .evidence import context, read_evidence
 from .intensities import Window, compressed, local_range, overview
 from .locator import Location, Locator
@@ -40,6 +40,8 @@ class Appearance:
     locator: Locator
     network: Network | None
     """None when the training cases had landmarks only."""
+    blocky: bool = False
+    """Whether the network was trained on `unblended` voxels."""
 
     def see(self, scan: Volume, hint: Array | None = None) -> Sight:
         window = Window.of(scan.array)
@@ -83,7 +85,9 @@ class Appearance:
         view = covered(posed, scan.grid)
         values = np.zeros(posed.shape, np.float32)
         if view.any():
-            values = resample(crop(scan, window, posed, 0.0), posed, fill=None)
+            near = crop(scan, window, posed, 0.0)
+            near = unblended(near, self.grid) if self.blocky else near
+            values = resample(near, posed, fill=None)
         image = compressed(values, *local_range(values[view & surroundings(self.grid, self.mean)]))
         image *= view
         evidence, trust = None, view.astype(np.float32)
@@ -127,6 +131,23 @@ def crop(scan: Volume, window: Window, posed: Grid, margin: float) -> Volume:
     """The windowed part of the scan that a posed working grid needs, at no finer a spacing."""
     part = scan.cropped(scan.grid.box_around(posed.corners(), margin + posed.spacing.max()))
     return shrink(part, np.full(scan.ndim, posed.spacing.min() * 0.85), window)
+
+
+def coarseness(scan: Grid, grid: Grid) -> Array:
+    """How many working voxels each side of the scan's spans; 1 for thick slices."""
+    thick = np.arange(scan.ndim) == thick_axis(scan.spacing)
+    return np.where(thick, 1, scan.spacing / grid.spacing.min())
+
+
+def unblended(scan: Volume, grid: Grid) -> Volume:
+    """The scan with its coarse voxels split in two, so that interpolation keeps their values.
+
+    Labels are drawn on those voxels, and blending hides which of them is bone or fluid.
+    """
+    repeats, array = np.where(coarseness(scan.grid, grid) > 1.25, 2, 1), scan.array
+    for axis, count in enumerate(repeats):
+        array = array.repeat(count, axis)
+    return Volume(array, scan.affine @ affine_of(np.diag(1 / repeats), (1 / repeats - 1) / 2))
 
 
 def surroundings(grid: Grid, mean: Array) -> Array:

@@ -9,6 +9,10 @@ from ..geometry.volume import Array
 from .convolution import convolve, input_gradient, kernel_gradient
 from .layers import Triple, fold, spread
 
+# Once it has freed a block this large, glibc reuses the layers' memory rather than handing it
+# back to the system after each pass, which costs a seventh of the time.
+np.empty(30_000_000, np.uint8)
+
 Loss = Callable[[Array], Array]
 """From the outputs to the loss's gradient."""
 

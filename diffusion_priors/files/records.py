@@ -22,7 +22,7 @@ from .formats import existing
 from .output import whole_file
 
 FORMAT = "diffusion-priors"
-VERSION = 1
+VERSION = 2
 _MANIFEST = "manifest.json"
 _SMALLER = "Train on fewer cases or at a coarser resolution."
 _DAMAGE = (

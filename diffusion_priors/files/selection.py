@@ -73,7 +73,7 @@ def by_structure(segmentation: Segmentation, structure: Structure) -> list[Segme
         return [segment for value in values for segment in _by_value(segmentation, value)]
     named = [one for part in structure.name.split("+") for one in _by_name(segmentation, part)]
     nameless = [one for one in segmentation.segments if not is_named(one.structure)]
-    values = structure.parts or (structure.value,)
+    values = list(structure.parts) or [structure.value]
     return named or [one for one in nameless if one.structure.value in values]
 
 
