@@ -45,6 +45,7 @@ def groups(data, out, peer):
             "batches": ["batches", small["shape"], scans],
             "large-scan": ["large_scan", small["shape"], min(scans.iterdir())],
         },
+        "ceiling": {"ceiling": ["ceiling", data]},
         "papers": {
             "repair": ["shape_repair", crops / "train/labels", *truth],
             "usps": ["usps", data],
@@ -63,7 +64,7 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m Benchmarks", description=__doc__)
     for name in ("data", "output"):
         parser.add_argument(name, type=lambda text: Path(text).resolve())
-    names = ("tasks", "robustness", "speed", "papers")
+    names = ("tasks", "robustness", "speed", "ceiling", "papers")
     parser.add_argument("--only", nargs="+", choices=names, default=names)
     parser.add_argument("--peer", default=sys.executable, help="a Python that has antspyx")
     args = parser.parse_args()

@@ -65,8 +65,8 @@ def train(
         for step in range(steps):
             progress(step / steps, "")
             batch = list(pool.map(gradients, range(step * _BATCH, (step + 1) * _BATCH)))
-            rate = min((step + 1) / 10, 1.0, 1.4 * (1 - step / steps))
-            list(pool.map(_descend, network.weights, momenta, _sums(batch), [rate] * len(momenta)))
+            rates = [rate_at(step, steps)] * len(momenta)
+            list(pool.map(descend, network.weights, momenta, summed(batch), rates))
             if joining * 0.85 - 1 <= step < joining:
                 # The mean of recent weights is about as good as a finished, shorter run.
                 share = 1 / (step - int(np.ceil(joining * 0.85 - 1)) + 1)
@@ -75,7 +75,12 @@ def train(
     return network, replace(network, weights=average)
 
 
-def _sums(batch: list[list[Array]]) -> list[Array]:
+def rate_at(step: int, steps: int) -> float:
+    """The share of the full learning rate."""
+    return min((step + 1) / 10, 1.0, 1.4 * (1 - step / steps))
+
+
+def summed(batch: list[list[Array]]) -> list[Array]:
     """The batch's gradient, with long draws shortened so that none can dominate."""
     lengths = [float(np.sqrt(sum(np.vdot(part, part) for part in draw))) + 1e-12 for draw in batch]
     return [
@@ -84,7 +89,7 @@ def _sums(batch: list[list[Array]]) -> list[Array]:
     ]
 
 
-def _descend(weight: Array, momentum: Array, gradient: Array, rate: float) -> None:
+def descend(weight: Array, momentum: Array, gradient: Array, rate: float) -> None:
     """One step along the orthogonalised momentum (Muon), which needs far fewer steps than Adam."""
     momentum *= _MOMENTUM
     momentum += gradient
