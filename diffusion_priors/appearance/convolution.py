@@ -7,10 +7,9 @@ x taps, outputs), with 1 or 3 taps an axis.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from ..geometry.volume import Array
 
@@ -24,10 +23,10 @@ def convolve(features: Array, kernel: Array) -> Array:
     if kernel.size == inputs * outputs:
         rows = features.reshape(-1, inputs) @ kernel.reshape(inputs, outputs)
         return rows.reshape(*features.shape[:3], outputs)
-    tiling, taps = _Tiling.of(features, kernel.shape), kernel.shape[1]
+    tiling, taps = _Tiling.of(features.shape, kernel.shape, features.dtype), kernel.shape[1]
     (x, y, z, _), across, along = features.shape, tiling.x.outputs, tiling.y.outputs
     nodes = len(across), len(along)
-    weights = tiling.kernels @ np.moveaxis(kernel, 3, 0).reshape(-1, taps * inputs * outputs)
+    weights = tiling.kernels @ kernel.transpose(3, 0, 1, 2, 4).reshape(-1, taps * inputs * outputs)
     weights = weights.reshape(*nodes, 1, taps * inputs, outputs)
     result = np.empty((*tiling.covered, z, outputs), features.dtype)
     for slab, transformed in tiling.transformed(features, tiling.x.inputs, tiling.y.inputs):
@@ -48,7 +47,7 @@ def kernel_gradient(features: Array, gradient: Array, shape: tuple[int, ...]) ->
     y_taps, taps, inputs, x_taps, outputs = shape
     if x_taps * y_taps * taps == 1:
         return (features.reshape(-1, inputs).T @ gradient.reshape(-1, outputs)).reshape(shape)
-    tiling = _Tiling.of(features, shape)
+    tiling = _Tiling.of(features.shape, shape, features.dtype)
     total = np.zeros((len(tiling.kernels), taps * inputs * outputs), features.dtype)
     for (_, seen), (_, wanted) in zip(
         tiling.transformed(features, tiling.x.inputs, tiling.y.inputs),
@@ -58,7 +57,7 @@ def kernel_gradient(features: Array, gradient: Array, shape: tuple[int, ...]) ->
         centres = _windows(wanted, taps)[..., taps // 2 * outputs :][..., :outputs]
         total += (_windows(seen, taps).swapaxes(3, 4) @ centres).sum(axis=2).reshape(total.shape)
     kernel = (tiling.kernels.T @ total).reshape(x_taps, y_taps, taps, inputs, outputs)
-    return np.moveaxis(kernel, 0, 3)
+    return kernel.transpose(1, 2, 3, 0, 4)
 
 
 @dataclass(frozen=True)
@@ -94,17 +93,22 @@ class _Tiling:
     thickness: int
     kernels: Array
 
-    @classmethod
-    def of(cls, features: Array, shape: tuple[int, ...]) -> "_Tiling":
+    @staticmethod
+    @lru_cache
+    def of(
+        sizes: tuple[int, ...], shape: tuple[int, ...], dtype: np.dtype[np.floating]
+    ) -> "_Tiling":
+        """For features of these sizes and a kernel of this shape."""
+
         def axis(size: int, taps: int) -> tuple[_Axis, int]:
             tile = 1 if taps == 1 else 4 if size >= 8 else 2
-            return _Axis.of(tile, taps, features.dtype), -(-size // tile) * tile
+            return _Axis.of(tile, taps, dtype), -(-size // tile) * tile
 
-        (x, wide), (y, long) = axis(len(features), shape[3]), axis(features.shape[1], shape[0])
-        line, tile = features.shape[2] + shape[1] // 2, x.outputs.shape[1]
+        (x, wide), (y, long) = axis(sizes[0], shape[3]), axis(sizes[1], shape[0])
+        line, tile = sizes[2] + shape[1] // 2, x.outputs.shape[1]
         thickness = tile * max(1, _SLAB_VALUES // (tile * long * line * shape[2]))
         kernels = np.einsum("ai,bj->abij", x.kernel, y.kernel).reshape(-1, shape[3] * shape[0])
-        return cls(x, y, (wide, long), line, shape[1], thickness, kernels)
+        return _Tiling(x, y, (wide, long), line, shape[1], thickness, kernels)
 
     def transformed(
         self, values: Array, across: Array, along: Array
@@ -142,7 +146,7 @@ def _overlapping(rows: Array, size: int, step: int) -> Array:
     *outer, count, values = rows.shape
     *strides, row, value = rows.strides
     shape = (*outer, (count - size) // step + 1, size, values)
-    return as_strided(rows, shape, (*strides, step * row, row, value))
+    return np.ndarray(shape, rows.dtype, rows, strides=(*strides, step * row, row, value))
 
 
 def _windows(rows: Array, taps: int) -> Array:
@@ -153,4 +157,4 @@ def _windows(rows: Array, taps: int) -> Array:
     *outer, count, channels = rows.shape
     *strides, row, value = rows.strides
     shape = (*outer, taps, (count - taps + 1) // taps, taps * channels)
-    return as_strided(rows, shape, (*strides, row, taps * row, value))
+    return np.ndarray(shape, rows.dtype, rows, strides=(*strides, row, taps * row, value))
