@@ -7,7 +7,7 @@ x taps, outputs), with 1 or 3 taps an axis.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -69,7 +69,6 @@ class _Axis:
     outputs: Array
 
     @staticmethod
-    @cache
     def of(tile: int, taps: int, dtype: np.dtype[np.floating]) -> "_Axis":
         """Toom-Cook: polynomials are evaluated at the nodes and at infinity."""
 
@@ -107,7 +106,7 @@ class _Tiling:
         (x, wide), (y, long) = axis(sizes[0], shape[3]), axis(sizes[1], shape[0])
         line, tile = sizes[2] + shape[1] // 2, x.outputs.shape[1]
         thickness = tile * max(1, _SLAB_VALUES // (tile * long * line * shape[2]))
-        kernels = np.einsum("ai,bj->abij", x.kernel, y.kernel).reshape(-1, shape[3] * shape[0])
+        kernels = np.kron(x.kernel, y.kernel)
         return _Tiling(x, y, (wide, long), line, shape[1], thickness, kernels)
 
     def transformed(
