@@ -6,6 +6,7 @@ case's pose. All their arrays lie on one working grid there, whose axes are thos
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Protocol, Self
 
 from ..geometry.anatomy import Landmarks, Structure
@@ -63,7 +64,7 @@ class Observation:
     pins: dict[str, Array] = field(default_factory=dict)
     """The shape itself, in model space, if it was given as landmarks."""
 
-    @property
+    @cached_property
     def view(self) -> Array:
         """Which voxels of `grid` lie within the source."""
         return covered(self.grid.moved(self.pose), self.source_grid)
